@@ -1,0 +1,39 @@
+"""Infer when a transcription factor was active from a time course of its targets' mRNA."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `tfgp --help` and reading a file do not wait for PyMC.
+_HOMES = {
+    "read": "tfgp.data",
+    "read_network": "tfgp.data",
+    "TimeCourse": "tfgp.data",
+    "simulate": "tfgp.simulation",
+    "Linear": "tfgp.models",
+    "MichaelisMenten": "tfgp.models",
+    "Repression": "tfgp.models",
+    "Cascade": "tfgp.models",
+    "Nonlinear": "tfgp.models",
+    "Fit": "tfgp.fit",
+    "load": "tfgp.loading",
+    "compare": "tfgp.analysis.comparison",
+    "screen": "tfgp.analysis.screening",
+    "InputError": "tfgp.errors",
+    "FitWarning": "tfgp.errors",
+}
+_MODULES = {"cov": "tfgp.cov", "datasets": "tfgp.data.datasets"}
+__all__ = [*_HOMES, *_MODULES]  # noqa: PLE0604
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(_MODULES[name])
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'tfgp' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

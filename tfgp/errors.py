@@ -1,0 +1,23 @@
+"""How the package tells users about their input and their fits."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A mistake that the user can mend. The message names the cause and the cure."""
+
+
+class FitWarning(UserWarning):
+    """Something that the user should know before trusting a result."""
+
+
+def unknown_name(kind: str, name: object, known: Iterable[object]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest match if there is one."""
+    by_lower_case = {str(item).lower(): str(item) for item in known}
+    nearest = get_close_matches(str(name).lower(), by_lower_case, n=1)
+    if nearest:
+        return InputError(f"Unknown {kind} {name!r}. Did you mean {by_lower_case[nearest[0]]!r}?")
+    choices = list(by_lower_case.values())
+    listed = ", ".join(choices[:12]) + (f" and {len(choices) - 12:,} more" if len(choices) > 12 else "")
+    return InputError(f"Unknown {kind} {name!r}. Choose from: {listed}.")
