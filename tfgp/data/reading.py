@@ -1,0 +1,103 @@
+"""From a user's files to a TimeCourse."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tfgp.data.columns import roles_among
+from tfgp.data.design import in_canonical_order
+from tfgp.data.long_table import read_long
+from tfgp.data.matrix import anndata_frames, read_matrix, read_wide
+from tfgp.data.measurements import Measurements
+from tfgp.data.table import Source, load_table
+from tfgp.data.timecourse import TimeCourse
+from tfgp.data.values import declared_kind, interpret
+from tfgp.data.wording import counted, listed
+from tfgp.errors import InputError
+
+
+def read(
+    source: Any,
+    samples: Source | None = None,
+    values: str | None = None,
+    size_factors: Any = None,
+    time_unit: str | None = None,
+    keep: Iterable[str] | bool = (),
+) -> TimeCourse:
+    """Read a time course. Print the result to see what was understood.
+
+    Args:
+        source: a path (CSV, TSV, compressed or not, .xlsx, .h5ad), a DataFrame or an AnnData. A table is
+            long (gene, time, value, and optionally condition, replicate, sd), genes × samples, or
+            genes × times.
+        samples: the sample sheet of a genes × samples table: sample, time, and optionally condition,
+            replicate, batch, size_factor. An AnnData's `obs` is its sheet.
+        values: "gaussian", "counts", "normalised" or "log2". Inferred where that is safe.
+        size_factors: for counts, by sample name or in the order of the data's columns. By default they are
+            estimated from the whole matrix.
+        time_unit: the unit of times that have none. Times that have one are converted to it.
+        keep: samples to keep even if they are unlike all the others, or True for every sample.
+    """
+    if isinstance(source, TimeCourse):
+        if any(option is not None for option in (samples, values, size_factors, time_unit)):
+            raise InputError("These data are already read. Give the options when reading the original table.")
+        return source
+    notes: list[str] = []
+    declared = declared_kind(values)
+    measured = _without_empty(_measurements(source, samples, declared, time_unit, notes), notes)
+    matrix, kind = interpret(measured, declared, notes)
+    design = in_canonical_order(measured.design).assign(size_factor=1.0)
+    sd = None if measured.sd is None else measured.sd[design.index]
+    return TimeCourse(matrix[design.index], design, kind, sd, measured.time_unit, tuple(dict.fromkeys(notes)))
+
+
+def _measurements(
+    source: Any, samples: Source | None, values: str | None, time_unit: str | None, notes: list[str]
+) -> Measurements:
+    if isinstance(source, str | os.PathLike) and Path(source).suffix == ".h5ad":
+        source = _read_h5ad(Path(source))
+    if all(hasattr(type(source), attribute) for attribute in ("obs", "var_names", "layers")):
+        source, obs = anndata_frames(source, values, notes)
+        samples = obs if samples is None else samples
+    table = load_table(source, "data")
+    sheet = None if samples is None else load_table(samples, "sample sheet", as_text=True)
+    roles = roles_among(table.headers)
+    if "value" in roles or (sheet is None and "time" in roles):
+        return read_long(table, sheet, time_unit, notes)
+    return (
+        read_wide(table, time_unit, notes) if sheet is None else read_matrix(table, sheet, time_unit, notes)
+    )
+
+
+def _read_h5ad(path: Path) -> Any:
+    try:
+        import anndata
+
+        return anndata.read_h5ad(path)
+    except ImportError:
+        raise InputError(f"Reading {path.name} needs the anndata package: pip install anndata.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path} ({error}). Check its name, and that it is whole.") from None
+
+
+def _without_empty(data: Measurements, notes: list[str]) -> Measurements:
+    """Drops genes and samples that have no value at all, and an sd column that has none."""
+    if data.sd is not None and data.sd.isna().all(axis=None):
+        data = replace(data, sd=None)
+    present = data.matrix.notna().to_numpy()
+    if not present.any():
+        raise InputError("Every value is missing. Check that the values are in the table, as numbers.")
+    genes, samples = present.any(axis=1), present.any(axis=0)
+    if genes.all() and samples.all():
+        return data
+    for noun, empty in (("gene", data.matrix.index[~genes]), ("sample", data.matrix.columns[~samples])):
+        if len(empty):
+            notes.append(f"Left out {counted(len(empty), noun)} with no values: {listed(empty)}.")
+    return replace(
+        data,
+        matrix=data.matrix.loc[genes, samples],
+        design=data.design.drop(data.matrix.columns[~samples]),
+        sd=None if data.sd is None else data.sd.loc[genes, samples],
+    )
