@@ -1,6 +1,10 @@
 """Public time courses. Each is downloaded on first use, unless the folder TFGP_DATA holds its files."""
 
+import csv
+import gzip
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +47,46 @@ def mef2() -> TimeCourse:
     symbols = {"FBgn0011656": "Mef2", "FBgn0011286": "RyR", "FBgn0003870": "ttk"}
     genes = [symbols.get(gene, gene) for gene in file["genes"]]
     return _time_course(genes, file["times"], "h", np.stack(file["y"]), np.stack(file["yvar"]))
+
+
+def mcf7() -> TimeCourse:
+    """RNA-seq counts of irradiated MCF-7 cells up to 12 h, by gene symbol, in 2 replicates.
+
+    The conditions are IR, p53sh (p53 knocked down) and IR_Nutlin. Sample GSM2671258 is of another cell type
+    and is left out. By Hafner et al. (2017), GEO GSE100099; counts by NCBI; symbols from annotables.
+    """
+    samples = _mcf7_samples().drop("GSM2671258")
+    counts = pd.read_csv(downloads.MCF7_COUNTS.fetch(), sep="\t", index_col=0)[samples.index]
+    data = read(counts.groupby(_symbols()).sum(), samples, values="counts", time_unit="h")
+    return replace(data, notes=("Sample GSM2671258 is not MCF-7 and was left out.", *data.notes))
+
+
+def mcf7_half_lives() -> pd.Series:
+    """Measured mRNA half-lives in MCF-7, in hours, by symbol: the geometric mean of GSE49831's replicates."""
+    minutes = pd.read_csv(downloads.MCF7_HALF_LIVES.fetch(), sep=" ", keep_default_na=False)
+    return np.exp(np.log(minutes / 60).mean(axis=1)).rename("half_life").rename_axis("gene")
+
+
+def _mcf7_samples() -> pd.DataFrame:
+    with gzip.open(downloads.MCF7_TITLES.fetch(), "rt", encoding="utf-8") as file:
+        fields = {row[0]: row[1:] for row in csv.reader(file, delimiter="\t") if row}
+    titles = pd.Series(fields["!Sample_title"], fields["!Sample_geo_accession"])
+    samples = titles.str.extract(r"^RNA-Seq, t=(?P<time>\d+) h.*rep(?P<replicate>[12])").dropna().astype(int)
+    samples["condition"] = "IR"
+    samples.loc[titles.str.contains("p53sh"), "condition"] = "p53sh"
+    # The second untreated sample of each replicate opens a Nutlin series, to judge by its accession.
+    samples.loc[titles.str.contains(r"Nutlin|rep\d_2$"), "condition"] = "IR_Nutlin"
+    return samples[samples["time"] <= 12]
+
+
+def _symbols() -> pd.Series:
+    """The first symbol of each Entrez ID."""
+    import rdata
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Missing constructor")  # a tibble is read as a plain data frame
+        genes = rdata.read_rda(downloads.GENE_SYMBOLS.fetch())["grch38"].dropna(subset=["entrez", "symbol"])
+    return genes[genes["symbol"] != ""].drop_duplicates("entrez").set_index("entrez")["symbol"]
 
 
 def _matlab(file: downloads.PublicFile) -> dict[str, Any]:

@@ -11,6 +11,8 @@ from tfgp.data.design import in_canonical_order
 from tfgp.data.long_table import read_long
 from tfgp.data.matrix import anndata_frames, read_matrix, read_wide
 from tfgp.data.measurements import Measurements
+from tfgp.data.quality import assess_samples
+from tfgp.data.size_factors import given_size_factors
 from tfgp.data.table import Source, load_table
 from tfgp.data.timecourse import TimeCourse
 from tfgp.data.values import declared_kind, interpret
@@ -46,9 +48,18 @@ def read(
         return source
     notes: list[str] = []
     declared = declared_kind(values)
-    measured = _without_empty(_measurements(source, samples, declared, time_unit, notes), notes)
+    measured = _measurements(source, samples, declared, time_unit, notes)
+    if size_factors is not None:
+        factors = given_size_factors(size_factors, measured.matrix.columns)
+        measured = replace(measured, design=measured.design.assign(size_factor=factors))
+    measured = _without_empty(measured, notes)
     matrix, kind = interpret(measured, declared, notes)
-    design = in_canonical_order(measured.design).assign(size_factor=1.0)
+    if "size_factor" in measured.design and kind != "counts":
+        raise InputError(
+            f"Size factors apply to counts, but the values are {kind}. Leave the size factors out, or set"
+            " `values` to 'counts'."
+        )
+    design = assess_samples(matrix, in_canonical_order(measured.design), kind, keep, notes)
     sd = None if measured.sd is None else measured.sd[design.index]
     return TimeCourse(matrix[design.index], design, kind, sd, measured.time_unit, tuple(dict.fromkeys(notes)))
 

@@ -1,0 +1,88 @@
+"""Technical factors: patterns across the genome that vary between replicates, and so are not the response.
+
+Loadings come from differences between replicates, as in RUVs (Risso et al. 2014). Replicates also differ in
+how strongly they respond, so the genes that follow time most clearly are set aside first.
+"""
+
+import numpy as np
+import pandas as pd
+
+_MOST_FACTORS = 3
+_QUIET_SHARE = 0.75
+_TIMES_THE_NOISE = 2.0
+_TUKEY_CUTOFF = 4.685
+
+
+def has_replicates(samples: pd.DataFrame) -> bool:
+    return _contrasts(samples).shape[1] > 0
+
+
+def technical_factors(logs: pd.DataFrame, samples: pd.DataFrame) -> pd.DataFrame:
+    """Each sample's scores, with mean 0 and SD 1, on the factors that stand clearly above the noise."""
+    values, contrasts = logs.to_numpy(), _contrasts(samples)
+    series = _indicators(samples, ["condition", "replicate"])
+    within_series = values - values @ series @ np.linalg.pinv(series)
+    variance = np.mean((values @ contrasts) ** 2, axis=1)
+    # With few replicates a gene's own variance is a poor guide, so it is pooled with the typical one.
+    scale = np.sqrt(variance + np.median(variance) + 1e-12)[:, None]
+    follows_time = np.mean((within_series / scale) ** 2, axis=1)
+    quiet = follows_time <= np.quantile(follows_time, _QUIET_SHARE)
+    scaled = ((values - values.mean(axis=1, keepdims=True)) / scale)[quiet]
+
+    scores = _robust_projection(scaled, _loadings(scaled, contrasts))
+    scores = (scores - scores.mean(axis=0)) / scores.std(axis=0)
+    scores *= np.sign(scores.max(axis=0) + scores.min(axis=0))  # the most affected sample scores high
+    return pd.DataFrame(scores, logs.columns, [f"factor_{number + 1}" for number in range(scores.shape[1])])
+
+
+def _indicators(samples: pd.DataFrame, columns: list[str]) -> np.ndarray:
+    groups = samples.groupby(columns).ngroup().to_numpy()
+    return np.eye(groups.max() + 1)[groups]
+
+
+def _contrasts(samples: pd.DataFrame) -> np.ndarray:
+    """An orthonormal basis, samples × contrasts, of what neither time nor the model's offsets can explain."""
+    groupings = [
+        ["condition", "time"],
+        ["condition", "replicate"],
+        *([["batch"]] if "batch" in samples else []),
+    ]
+    explained = np.hstack([_indicators(samples, columns) for columns in groupings])
+    sizes, vectors = np.linalg.eigh(explained @ explained.T)
+    return vectors[:, sizes < 1e-8]
+
+
+def _loadings(scaled: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
+    """Genes × factors: the leading singular vectors of the replicates' differences, while they beat noise."""
+    rng = np.random.default_rng(0)
+    loadings = []
+    while len(loadings) < _MOST_FACTORS and contrasts.shape[1] > 1:
+        differences = scaled @ contrasts
+        sizes, vectors = np.linalg.eigh(differences.T @ differences)
+        # Random signs destroy what genes share, but keep each gene's and each sample's amount of noise.
+        residuals = differences @ contrasts.T
+        shuffled = (residuals * rng.choice([-1, 1], residuals.shape)) @ contrasts
+        noise = np.linalg.eigvalsh(shuffled.T @ shuffled)
+        # Against the remainder, so that a dominant factor does not raise its own bar.
+        if sizes[-1] * noise[:-1].sum() <= _TIMES_THE_NOISE * noise[-1] * sizes[:-1].sum() + 1e-6:
+            break
+        loadings.append(differences @ vectors[:, -1] / np.sqrt(sizes[-1]))
+        contrasts = contrasts @ vectors[:, :-1]
+    return np.reshape(loadings, (len(loadings), len(scaled))).T
+
+
+def _robust_projection(scaled: np.ndarray, loadings: np.ndarray) -> np.ndarray:
+    """Samples × factors, by Tukey's biweight, which gives responding genes no say."""
+    if not loadings.size:
+        return np.empty((scaled.shape[1], 0))
+    design = np.column_stack([loadings, np.ones(len(loadings))])
+    size = design.shape[1]
+    products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
+    weights = np.ones_like(scaled)
+    for _ in range(5):
+        normal = (weights.T @ products).reshape(-1, size, size)
+        coefficients = (np.linalg.pinv(normal) @ ((weights * scaled).T @ design)[:, :, None])[:, :, 0]
+        residuals = np.abs(scaled - design @ coefficients.T)
+        cutoff = _TUKEY_CUTOFF * 1.4826 * np.median(residuals, axis=0) + 1e-12
+        weights = np.maximum(1 - (residuals / cutoff) ** 2, 0) ** 2
+    return coefficients[:, :-1]

@@ -1,0 +1,76 @@
+"""What the whole matrix says about its samples: outliers, size factors and technical factors."""
+
+import warnings
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from tfgp.data.factors import has_replicates, technical_factors
+from tfgp.data.outliers import find_outliers
+from tfgp.data.size_factors import estimate_size_factors, expressed_genes, median_of_ratios, require_positive
+from tfgp.data.wording import counted
+from tfgp.errors import FitWarning, unknown_name
+
+_GENOME_SIZED = 500  # well-expressed genes
+_LEAST_MEAN = {"counts": 10, "normalised": 1}
+
+
+def assess_samples(
+    matrix: pd.DataFrame, samples: pd.DataFrame, kind: str, keep: Iterable[str] | bool, notes: list[str]
+) -> pd.DataFrame:
+    """The samples that are not left out, with their size factors and technical factors."""
+    kept = _names_to_keep(keep, samples.index)
+    if kind == "gaussian":
+        return samples.assign(size_factor=1.0)
+    expressed = expressed_genes(matrix, _LEAST_MEAN[kind])[samples.index]
+    genome_sized = len(expressed) >= _GENOME_SIZED
+    outliers = find_outliers(_log_expression(expressed)) if genome_sized else {}
+    for name, evidence in outliers.items():
+        finding = f"Sample {name} is unlike all the others ({evidence})"
+        if name in kept:
+            notes.append(f"{finding}, but was kept as asked.")
+        else:
+            notes.append(f"{finding} and was left out. To keep it, name it in `keep`.")
+            warnings.warn(notes[-1], FitWarning, stacklevel=3)
+    if left_out := [name for name in outliers if name not in kept]:
+        # Starting again gives the same result as a file that never had them.
+        samples = samples.drop(left_out)
+        expressed = expressed_genes(matrix.drop(columns=left_out), _LEAST_MEAN[kind])[samples.index]
+
+    if "size_factor" in samples:
+        require_positive(samples["size_factor"])
+    else:
+        samples = samples.assign(
+            size_factor=estimate_size_factors(expressed, notes) if kind == "counts" else 1.0
+        )
+    if not genome_sized:
+        return samples
+    if not has_replicates(samples):
+        notes.append("Technical factors were not estimated: that needs replicates at two or more times.")
+        return samples
+    factors = technical_factors(_log_expression(expressed), samples)
+    if not factors.empty:
+        notes.append(
+            f"Found {counted(factors.shape[1], 'technical factor')} in the differences between replicates;"
+            f" sample {factors['factor_1'].idxmax()} is the most affected."
+        )
+    return samples.join(factors)
+
+
+def _names_to_keep(keep: Iterable[str] | bool, samples: pd.Index) -> list[str]:
+    if keep is None or isinstance(keep, bool):
+        return list(samples) if keep else []
+    names = [keep] if isinstance(keep, str) else [str(name) for name in keep]
+    for name in names:
+        if name not in samples:
+            raise unknown_name("sample", name, samples)
+    return names
+
+
+def _log_expression(expressed: pd.DataFrame) -> pd.DataFrame:
+    """Logs of depth-corrected values, damped at low levels. A missing value becomes its gene's mean."""
+    level = (expressed / median_of_ratios(expressed).fillna(1)).to_numpy()
+    logs = np.log(level + 0.02 * np.median(np.nanmean(level, axis=1)))
+    logs = np.where(np.isnan(logs), np.nanmean(logs, axis=1, keepdims=True), logs)
+    return pd.DataFrame(logs, expressed.index, expressed.columns)

@@ -1,0 +1,80 @@
+"""How deeply each sample was sequenced."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tfgp.data.values import MANY_GENES
+from tfgp.data.wording import listed
+from tfgp.errors import InputError
+
+_MOST_GENES = 4000
+
+
+def expressed_genes(matrix: pd.DataFrame, least_mean: float) -> pd.DataFrame:
+    """Up to a few thousand of the genes seen in most samples, evenly spread over their levels."""
+    values = matrix.to_numpy()
+    seen = values > 0
+    times_seen = seen.sum(axis=1)
+    level = values.sum(axis=1, where=seen) / np.maximum(times_seen, 1)
+    eligible = np.flatnonzero((times_seen > 0.6 * values.shape[1]) & (level >= least_mean))
+    # Ties go by name, so that the order of the rows does not matter.
+    by_level = eligible[np.lexsort((matrix.index[eligible], level[eligible].astype(np.float32)))]
+    return matrix.iloc[
+        by_level[np.linspace(0, len(by_level) - 1, min(len(by_level), _MOST_GENES)).astype(int)]
+    ]
+
+
+def median_of_ratios(genes: pd.DataFrame) -> pd.Series:
+    """Each sample's median ratio to the genes' geometric means (Anders and Huber 2010), with geometric mean 1.
+
+    Zeros stay out of the geometric means but count as ratios. A sample of mostly zeros gets its mean ratio,
+    and one with no reads at all gets NaN.
+    """
+    ratios = genes.div(np.exp(np.log(genes[genes > 0]).mean(axis=1)), axis=0)
+    factors = ratios.median()
+    factors = factors.where(factors > 0, ratios.mean())
+    return factors[factors > 0].reindex(genes.columns) / np.exp(np.log(factors[factors > 0]).mean())
+
+
+def estimate_size_factors(expressed: pd.DataFrame, notes: list[str]) -> pd.Series:
+    if len(expressed) < MANY_GENES:
+        notes.append(
+            f"Size factors are all 1: with fewer than {MANY_GENES} expressed genes, estimating them would remove"
+            " the response itself. Read the whole matrix, or give `size_factors`."
+        )
+        return pd.Series(1.0, expressed.columns)
+    factors = median_of_ratios(expressed)
+    if len(empty := factors.index[factors.isna()]):
+        raise InputError(f"No expressed gene has a read in {listed(empty)}. Remove that from the data.")
+    notes.append(
+        f"Size factors, estimated by median of ratios, run from {factors.min():.2g} to {factors.max():.2g}."
+    )
+    return factors
+
+
+def given_size_factors(given: Any, samples: pd.Index) -> pd.Series:
+    """The user's size factors, by sample name or in the order of `samples`."""
+    try:
+        factors = pd.Series(given, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError("`size_factors` must be numbers, by sample name or in the data's order.") from None
+    if isinstance(given, Mapping | pd.Series) and not isinstance(factors.index, pd.RangeIndex):
+        factors = factors.rename(index=str)
+        if factors.index.has_duplicates:
+            raise InputError("`size_factors` names a sample twice. Give one for each.")
+        return factors.reindex(samples)
+    if len(factors) != len(samples):
+        raise InputError(
+            f"There are {len(factors)} size factors for {len(samples)} samples. Give one for each."
+        )
+    return factors.set_axis(samples)
+
+
+def require_positive(factors: pd.Series) -> None:
+    if len(wrong := factors.index[~(np.isfinite(factors) & (factors > 0))]):
+        raise InputError(
+            f"The size factor of {listed(wrong)} is missing or not positive. Give every sample one."
+        )
