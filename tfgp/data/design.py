@@ -1,6 +1,7 @@
 """Which condition, replicate and time each sample belongs to."""
 
 import re
+import unicodedata
 
 import pandas as pd
 from pandas.api.types import is_timedelta64_dtype
@@ -31,17 +32,19 @@ def read_design(table: Table, time_unit: str | None) -> tuple[pd.DataFrame, str 
 
 
 def read_groups(table: Table, column: int) -> pd.Series:
-    """Labels of conditions, replicates or batches. A slip of the shift key must not make a new group."""
+    """Labels of conditions, replicates or batches. A slip in case or spacing makes no new group."""
     labels = table.labels(column).str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
     distinct = labels.drop_duplicates()
-    folded = distinct.str.lower()
+    folded = distinct.map(_folded)
     if (repeated := folded.duplicated()).any():
         row = repeated.idxmax()
         spellings = " and ".join(map(repr, distinct[folded == folded[row]]))
-        raise table.error(
-            row, column, f"{spellings} differ only in letter case. Spell them alike, or rename one."
-        )
+        raise table.error(row, column, f"{spellings} are nearly the same. Spell them alike, or rename one.")
     return labels
+
+
+def _folded(label: str) -> str:
+    return re.sub(r"[\s\0]|\.$", "", unicodedata.normalize("NFKC", label).casefold())
 
 
 def _read_times(table: Table, wanted: str | None) -> tuple[pd.Series, str | None]:

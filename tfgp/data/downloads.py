@@ -43,8 +43,8 @@ class PublicFile:
             return Path(pooch.retrieve(url, f"sha256:{self.sha256}", self.name, pooch.os_cache("tfgp")))
         except OSError as error:
             raise DownloadError(
-                f"Cannot download {url} ({type(error).__name__}). Check the network, or put the file in a folder"
-                " and set TFGP_DATA to that folder."
+                f"Cannot download {url} ({type(error).__name__}). Check the network, or put the file in a"
+                " folder and set TFGP_DATA to that folder."
             ) from error
         except ValueError as error:
             raise InputError(

@@ -1,6 +1,6 @@
 """Technical factors: patterns across the genome that vary between replicates, and so are not the response.
 
-Loadings come from differences between replicates, as in RUVs (Risso et al. 2014). Replicates also differ in
+Loadings come from differences between replicates, as in RUVs. Replicates also differ in
 how strongly they respond, so the genes that follow time most clearly are set aside first.
 """
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 _MOST_FACTORS = 3
 _QUIET_SHARE = 0.75
-_TIMES_THE_NOISE = 2.0
+_TIMES_THE_NOISE = 1.5
 _TUKEY_CUTOFF = 4.685
 
 
@@ -20,16 +20,28 @@ def has_replicates(samples: pd.DataFrame) -> bool:
 def technical_factors(logs: pd.DataFrame, samples: pd.DataFrame) -> pd.DataFrame:
     """Each sample's scores, with mean 0 and SD 1, on the factors that stand clearly above the noise."""
     values, contrasts = logs.to_numpy(), _contrasts(samples)
-    series = _indicators(samples, ["condition", "replicate"])
-    within_series = values - values @ series @ np.linalg.pinv(series)
     variance = np.mean((values @ contrasts) ** 2, axis=1)
     # With few replicates a gene's own variance is a poor guide, so it is pooled with the typical one.
     scale = np.sqrt(variance + np.median(variance) + 1e-12)[:, None]
-    follows_time = np.mean((within_series / scale) ** 2, axis=1)
-    quiet = follows_time <= np.quantile(follows_time, _QUIET_SHARE)
-    scaled = ((values - values.mean(axis=1, keepdims=True)) / scale)[quiet]
+    scaled = (values - values.mean(axis=1, keepdims=True)) / scale
+    series = _indicators(samples, ["condition", "replicate"])
 
-    scores = _robust_projection(scaled, _loadings(scaled, contrasts))
+    def quiet(pattern: np.ndarray) -> np.ndarray:
+        motion = np.sum((pattern - pattern @ series @ np.linalg.pinv(series)) ** 2, axis=1)
+        return motion <= np.quantile(motion, _QUIET_SHARE)
+
+    chosen = quiet(scaled)
+    directions, noise = _directions(scaled[chosen], contrasts)
+    if not directions.size:
+        return pd.DataFrame(index=logs.columns)
+    loadings = scaled @ directions
+    for _ in range(2):
+        scores = _robust_projection(scaled[chosen], loadings[chosen])
+        # The loadings hold the noise of the samples they came from, which inflates those samples' scores.
+        share = noise / np.mean(loadings[chosen] ** 2, axis=0)
+        # Genes that only seemed quiet because a factor hid their response now show it.
+        chosen = quiet(scaled - loadings @ scores.T)
+    scores -= directions * share
     scores = (scores - scores.mean(axis=0)) / scores.std(axis=0)
     scores *= np.sign(scores.max(axis=0) + scores.min(axis=0))  # the most affected sample scores high
     return pd.DataFrame(scores, logs.columns, [f"factor_{number + 1}" for number in range(scores.shape[1])])
@@ -52,11 +64,11 @@ def _contrasts(samples: pd.DataFrame) -> np.ndarray:
     return vectors[:, sizes < 1e-8]
 
 
-def _loadings(scaled: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
-    """Genes × factors: the leading singular vectors of the replicates' differences, while they beat noise."""
+def _directions(scaled: np.ndarray, contrasts: np.ndarray) -> tuple[np.ndarray, float]:
+    """The leading singular vectors (samples × factors) of the replicates' differences, and the noise left."""
     rng = np.random.default_rng(0)
-    loadings = []
-    while len(loadings) < _MOST_FACTORS and contrasts.shape[1] > 1:
+    directions: list[np.ndarray] = []
+    while len(directions) < _MOST_FACTORS and contrasts.shape[1] > 1:
         differences = scaled @ contrasts
         sizes, vectors = np.linalg.eigh(differences.T @ differences)
         # Random signs destroy what genes share, but keep each gene's and each sample's amount of noise.
@@ -66,15 +78,13 @@ def _loadings(scaled: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
         # Against the remainder, so that a dominant factor does not raise its own bar.
         if sizes[-1] * noise[:-1].sum() <= _TIMES_THE_NOISE * noise[-1] * sizes[:-1].sum() + 1e-6:
             break
-        loadings.append(differences @ vectors[:, -1] / np.sqrt(sizes[-1]))
+        directions.append(contrasts @ vectors[:, -1])
         contrasts = contrasts @ vectors[:, :-1]
-    return np.reshape(loadings, (len(loadings), len(scaled))).T
+    return np.transpose(directions), float(np.mean((scaled @ contrasts) ** 2))
 
 
 def _robust_projection(scaled: np.ndarray, loadings: np.ndarray) -> np.ndarray:
     """Samples × factors, by Tukey's biweight, which gives responding genes no say."""
-    if not loadings.size:
-        return np.empty((scaled.shape[1], 0))
     design = np.column_stack([loadings, np.ones(len(loadings))])
     size = design.shape[1]
     products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)

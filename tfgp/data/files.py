@@ -21,7 +21,8 @@ from tfgp.errors import InputError
 
 _OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _LINES_TO_INSPECT = 60
-GROUPED_DIGITS = re.compile(r"[-+]?[1-9]\d{0,2}([., '’\u00a0\u202f]\d{3})+([.,]\d+)?")
+_CELLS_TO_INSPECT = 30
+GROUPED_DIGITS = re.compile("[-+]?[1-9][0-9]{0,2}(?:[., '’\u00a0\u202f][0-9]{3})+(?:[.,][0-9]+)?")
 
 
 def read_file(path: Path, as_text: bool) -> tuple[pd.DataFrame, str]:
@@ -78,7 +79,7 @@ def _read_text(path: Path, as_text: bool) -> tuple[pd.DataFrame, str]:
     header += [""] * (width - len(header))
     if body and len(body[0]) > len(header):  # pandas would silently take the surplus for an index
         raise csv.Error(f"the first row has {len(body[0])} cells under {len(header)} headers")
-    decimal = _decimal_mark([cell for row in body for cell in row[1:]], delimiter, path)
+    decimal = _decimal_mark([cell for row in body for cell in row[1:_CELLS_TO_INSPECT]], delimiter, path)
     # Labels stay as typed: replicate 01 is not 1, and a gene may be called nan.
     labels = [
         column
@@ -133,7 +134,8 @@ def _header_line(rows: list[list[str]], path: Path) -> int:
     width = Counter(count for count in filled if count > 1).most_common(1)[0][0]
     enough = max(2, width - 1)
     for line, row in enumerate(rows):
-        if sum(bool(roles_among([cell])) for cell in row) >= 2 and sum(map(bool, row)) >= enough:
+        known = sum(bool(roles_among([cell])) for cell in row[:_CELLS_TO_INSPECT])
+        if known >= 2 and sum(map(bool, row)) >= enough:
             return line
     for line, row in enumerate(rows):
         commented_header = bool(row) and len(row) == width and bool(roles_among(row[:1]))

@@ -6,6 +6,7 @@ from tfgp.data.columns import headers_for, without_versions
 from tfgp.data.table import Table
 from tfgp.data.wording import listed
 
+_SUMMARY = r"__\w+|N_(?:unmapped|multimapping|noFeature|ambiguous)|(?:Grand )?(?:[Tt]otal|TOTAL)"
 _DATE = r"\d{1,2}-(?:Mar|Sep|Dec|Oct)(?:-\d+)?|\d{4}-\d\d-\d\d 00:00:00"
 
 
@@ -17,6 +18,16 @@ def gene_column(table: Table) -> int:
             if not header and not table.holds_numbers(column):
                 return column
     return table.headers.index(named[0]) if named else 0
+
+
+def without_summaries(table: Table, column: int, notes: list[str]) -> Table:
+    """Drops the rows of totals that HTSeq, STAR and spreadsheets add."""
+    names = table.text(column)
+    summary = names.str.fullmatch(_SUMMARY)
+    if not summary.any():
+        return table
+    notes.append(f"Rows that are not genes were left out: {listed(names[summary])}.")
+    return table.rows(~summary)
 
 
 def read_genes(table: Table, column: int, notes: list[str]) -> pd.Series:

@@ -1,23 +1,31 @@
 """Measured mRNA half-lives."""
 
+import re
+
 import pandas as pd
 
-from tfgp.data.genes import gene_column, read_genes
+from tfgp.data.genes import gene_column, read_genes, without_summaries
 from tfgp.data.table import Source, load_table
+from tfgp.data.times import in_one_unit, unit_named
 from tfgp.data.wording import listed
 from tfgp.errors import InputError
 
 
-def read_half_lives(source: Source | pd.Series) -> pd.Series:
+def read_half_lives(source: Source | pd.Series, time_unit: str | None = None) -> pd.Series:
     """Half-lives by gene, from a table of two columns under a header. Genes with none are left out.
 
-    The numbers are taken as they stand, so they must be in the data's time unit.
+    If the header states a unit, as in `half_life (min)`, they are converted to `time_unit`, if that is given.
     """
     table = load_table(
         source.to_frame("half_life") if isinstance(source, pd.Series) else source, "half-lives"
     )
     gene = gene_column(table)
-    others = [column for column, header in enumerate(table.headers) if header and column != gene]
+    table = without_summaries(table, gene, [])
+    others = [
+        column
+        for column, header in enumerate(table.headers)
+        if header and column != gene and table.holds_numbers(column)
+    ]
     if len(others) != 1:
         raise InputError(
             f"Expected two columns, gene and half-life, in {table.name}, but found {listed(table.headers)}."
@@ -39,4 +47,6 @@ def read_half_lives(source: Source | pd.Series) -> pd.Series:
         raise table.error(
             row, gene, f"{rows['gene'][row]} has another half-life above. Keep one, or their mean."
         )
-    return rows.set_index("gene")["half_life"]
+    stated = unit_named(re.split(r"[\W_]+", table.headers[column].rstrip(")]"))[-1])
+    scale = in_one_unit([(1, None)], stated, time_unit, table.name)[0].item()
+    return rows.set_index("gene")["half_life"] * scale

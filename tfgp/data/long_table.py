@@ -80,9 +80,9 @@ def _number_repeats(table: Table, rows: pd.DataFrame, notes: list[str]) -> pd.Se
     if (uneven := sizes != fewest).any():
         row = uneven.idxmax()
         raise InputError(
-            f"In {table.name}, {rows['gene'][row]} is repeated {sizes[row]} times at time {rows['time'][row]:g}"
-            f" ({table.row_word} {row}), but another gene has {fewest[row]}. Add a 'replicate' column that says"
-            " which values belong together, or remove the repeats."
+            f"In {table.name}, {rows['gene'][row]} is repeated {sizes[row]} times at time"
+            f" {rows['time'][row]:g} ({table.row_word} {row}), but another gene has {fewest[row]}. Add a"
+            " 'replicate' column that says which values belong together, or remove the repeats."
         )
     if sizes.max() > 1:
         notes.append(numbering_note("their rows"))
@@ -98,8 +98,8 @@ def _one_row_per_sample(table: Table, by_row: pd.DataFrame, samples: pd.Series) 
         raise table.error(
             row,
             table.require(varies),
-            f"sample {name} has another {varies} in an earlier row. A sample has only one: correct it, or give"
-            " the samples different names or replicates.",
+            f"sample {name} has another {varies} in an earlier row. A sample has only one: correct it, or"
+            " give the samples different names or replicates.",
         )
     return distinct.set_index("sample")
 

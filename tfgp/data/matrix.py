@@ -9,7 +9,7 @@ import pandas as pd
 
 from tfgp.data.columns import is_annotation
 from tfgp.data.design import numbering_note, read_groups
-from tfgp.data.genes import gene_column, read_genes
+from tfgp.data.genes import gene_column, read_genes, without_summaries
 from tfgp.data.measurements import Measurements, note_unused
 from tfgp.data.sample_sheet import apply_sheet, loose_name, name_column
 from tfgp.data.table import Table
@@ -17,8 +17,6 @@ from tfgp.data.timecourse import ONLY_CONDITION, sample_names
 from tfgp.data.times import Time, in_one_unit, parse_time
 from tfgp.data.wording import listed
 from tfgp.errors import InputError
-
-_SUMMARY_ROWS = r"__\w+|N_(?:unmapped|multimapping|noFeature|ambiguous)|(?i:(?:grand )?totals?|sum)"
 
 
 def read_matrix(table: Table, sheet: Table, time_unit: str | None, notes: list[str]) -> Measurements:
@@ -98,7 +96,7 @@ def _read_headers(
 ) -> tuple[pd.DataFrame, str | None]:
     """The time and replicate of each column, from headers such as `2h` or `2h_rep1`."""
     times: list[Time] = []
-    replicates = []
+    replicates: list[str | None] = []
     for column in columns:
         header = table.headers[column]
         match = re.fullmatch(r"(.+?)(?:[ _.-]*(?:r|rep|replicate)[ _.]?|(?<=[a-z])[_ -])(\d+)", header, re.I)
@@ -124,24 +122,20 @@ def _read_headers(
 
 def _not_understood(table: Table, cause: str) -> InputError:
     return InputError(
-        f"Cannot tell the times of {table.name}: {cause}. If its columns are samples, give a sample sheet with"
-        " the columns sample and time (`samples`). Otherwise use times as headers, or the columns gene, time"
-        " and value."
+        f"Cannot tell the times of {table.name}: {cause}. If its columns are samples, give a sample sheet"
+        " with the columns sample and time (`samples`). Otherwise use times as headers, or the columns gene,"
+        " time and value."
     )
 
 
 def _values(table: Table, gene: int, columns: list[int], notes: list[str]) -> pd.DataFrame:
-    summary = table.text(gene).str.fullmatch(_SUMMARY_ROWS)
-    if summary.any():
-        notes.append(f"Rows that are not genes were left out: {listed(table.text(gene)[summary])}.")
-        table = table.rows(~summary)
+    table = without_summaries(table, gene, notes)
     genes = read_genes(table, gene, notes)
     if (repeated := genes.duplicated()).any():
         raise table.error(
             repeated.idxmax(),
             gene,
-            f"gene names are repeated: {listed(genes[repeated].unique())}. Add up or remove the repeated rows,"
-            " or use unique IDs.",
+            f"gene names are repeated: {listed(genes[repeated].unique())}. Add up or remove the repeated"
+            " rows, or use unique IDs.",
         )
-    values = np.stack([table.numbers(column).to_numpy() for column in columns])
-    return pd.DataFrame(values.T, pd.Index(genes.array), copy=False)
+    return pd.DataFrame(table.number_block(columns), pd.Index(genes.array), copy=False)

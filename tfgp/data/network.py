@@ -73,8 +73,8 @@ def _no_overlap(owner: str, targets: pd.Series, genes: pd.Index) -> InputError:
         else "Check that both use the same IDs and species, and that the data include the targets."
     )
     return InputError(
-        f"No target of {owner} ({listed(targets.unique(), 3)}) is among the data's genes ({listed(genes, 3)})."
-        f" {cure}"
+        f"No target of {owner} ({listed(targets.unique(), 3)}) is among the data's genes"
+        f" ({listed(genes, 3)}). {cure}"
     )
 
 

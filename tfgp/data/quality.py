@@ -2,15 +2,17 @@
 
 import warnings
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from tfgp.data.factors import has_replicates, technical_factors
 from tfgp.data.outliers import find_outliers
-from tfgp.data.size_factors import estimate_size_factors, expressed_genes, median_of_ratios, require_positive
-from tfgp.data.wording import counted
-from tfgp.errors import FitWarning, unknown_name
+from tfgp.data.size_factors import expressed_genes, median_of_ratios, require_positive
+from tfgp.data.values import MANY_GENES
+from tfgp.data.wording import counted, listed
+from tfgp.errors import FitWarning, InputError, unknown_name
 
 _GENOME_SIZED = 500  # well-expressed genes
 _LEAST_MEAN = {"counts": 10, "normalised": 1}
@@ -23,9 +25,8 @@ def assess_samples(
     kept = _names_to_keep(keep, samples.index)
     if kind == "gaussian":
         return samples.assign(size_factor=1.0)
-    expressed = expressed_genes(matrix, _LEAST_MEAN[kind])[samples.index]
-    genome_sized = len(expressed) >= _GENOME_SIZED
-    outliers = find_outliers(_log_expression(expressed)) if genome_sized else {}
+    overview = _Overview(matrix, kind, samples.index)
+    outliers = find_outliers(overview.logs) if overview.is_genome_sized else {}
     for name, evidence in outliers.items():
         finding = f"Sample {name} is unlike all the others ({evidence})"
         if name in kept:
@@ -36,26 +37,57 @@ def assess_samples(
     if left_out := [name for name in outliers if name not in kept]:
         # Starting again gives the same result as a file that never had them.
         samples = samples.drop(left_out)
-        expressed = expressed_genes(matrix.drop(columns=left_out), _LEAST_MEAN[kind])[samples.index]
+        overview = _Overview(matrix.drop(columns=left_out), kind, samples.index)
 
     if "size_factor" in samples:
         require_positive(samples["size_factor"])
     else:
-        samples = samples.assign(
-            size_factor=estimate_size_factors(expressed, notes) if kind == "counts" else 1.0
-        )
-    if not genome_sized:
+        samples = samples.assign(size_factor=overview.size_factors(notes) if kind == "counts" else 1.0)
+    if not overview.is_genome_sized:
         return samples
     if not has_replicates(samples):
         notes.append("Technical factors were not estimated: that needs replicates at two or more times.")
         return samples
-    factors = technical_factors(_log_expression(expressed), samples)
+    factors = technical_factors(overview.logs, samples)
     if not factors.empty:
         notes.append(
             f"Found {counted(factors.shape[1], 'technical factor')} in the differences between replicates;"
             f" sample {factors['factor_1'].idxmax()} is the most affected."
         )
     return samples.join(factors)
+
+
+class _Overview:
+    """A few thousand well-expressed genes, which say as much about the samples as the whole matrix does."""
+
+    def __init__(self, matrix: pd.DataFrame, kind: str, samples: pd.Index) -> None:
+        self.expressed = expressed_genes(matrix, _LEAST_MEAN[kind])[samples]
+        self.is_genome_sized = len(self.expressed) >= _GENOME_SIZED
+
+    @cached_property
+    def depths(self) -> pd.Series:
+        return median_of_ratios(self.expressed)
+
+    @cached_property
+    def logs(self) -> pd.DataFrame:
+        """Logs of depth-corrected values, damped at low levels. A missing value becomes its gene's mean."""
+        level = self.expressed.to_numpy() / self.depths.fillna(1).to_numpy()
+        logs = np.log(level + 0.02 * np.median(np.nanmean(level, axis=1)))
+        logs = np.where(np.isnan(logs), np.nanmean(logs, axis=1, keepdims=True), logs)
+        return pd.DataFrame(logs, self.expressed.index, self.expressed.columns, copy=False)
+
+    def size_factors(self, notes: list[str]) -> pd.Series | float:
+        if len(self.expressed) < MANY_GENES:
+            notes.append(
+                f"Size factors are all 1: with fewer than {MANY_GENES} expressed genes, estimating them would"
+                " remove the response itself. Read the whole matrix, or give `size_factors`."
+            )
+            return 1.0
+        if len(empty := self.depths.index[self.depths.isna()]):
+            raise InputError(f"No expressed gene has a read in {listed(empty)}. Remove that from the data.")
+        low, high = self.depths.min(), self.depths.max()
+        notes.append(f"Size factors, estimated by median of ratios, run from {low:.2g} to {high:.2g}.")
+        return self.depths
 
 
 def _names_to_keep(keep: Iterable[str] | bool, samples: pd.Index) -> list[str]:
@@ -66,11 +98,3 @@ def _names_to_keep(keep: Iterable[str] | bool, samples: pd.Index) -> list[str]:
         if name not in samples:
             raise unknown_name("sample", name, samples)
     return names
-
-
-def _log_expression(expressed: pd.DataFrame) -> pd.DataFrame:
-    """Logs of depth-corrected values, damped at low levels. A missing value becomes its gene's mean."""
-    level = (expressed / median_of_ratios(expressed).fillna(1)).to_numpy()
-    logs = np.log(level + 0.02 * np.median(np.nanmean(level, axis=1)))
-    logs = np.where(np.isnan(logs), np.nanmean(logs, axis=1, keepdims=True), logs)
-    return pd.DataFrame(logs, expressed.index, expressed.columns)

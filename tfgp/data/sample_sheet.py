@@ -36,7 +36,7 @@ def name_column(sheet: Table, names: list[str]) -> tuple[int, int]:
 def apply_sheet(
     sheet: Table, names: list[str], data_name: str, time_unit: str | None, notes: list[str]
 ) -> tuple[pd.DataFrame, str | None]:
-    """The design of the samples `names`, in the sheet's order, and the time unit. No sample may be left over."""
+    """The design of the samples `names`, in the sheet's order, and the time unit. The two must agree."""
     column, found = name_column(sheet, names)
     typed = sheet.labels(column)
     if not found:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tfgp.data.values import MANY_GENES
 from tfgp.data.wording import listed
 from tfgp.errors import InputError
 
@@ -28,31 +27,17 @@ def expressed_genes(matrix: pd.DataFrame, least_mean: float) -> pd.DataFrame:
 
 
 def median_of_ratios(genes: pd.DataFrame) -> pd.Series:
-    """Each sample's median ratio to the genes' geometric means (Anders and Huber 2010), with geometric mean 1.
+    """Each sample's median ratio to the genes' geometric means, as in DESeq, scaled to geometric mean 1.
 
     Zeros stay out of the geometric means but count as ratios. A sample of mostly zeros gets its mean ratio,
     and one with no reads at all gets NaN.
     """
-    ratios = genes.div(np.exp(np.log(genes[genes > 0]).mean(axis=1)), axis=0)
+    values = genes.to_numpy()
+    reference = np.exp(np.nanmean(np.log(np.where(values > 0, values, np.nan)), axis=1))
+    ratios = pd.DataFrame(values / reference[:, None], columns=genes.columns, copy=False)
     factors = ratios.median()
     factors = factors.where(factors > 0, ratios.mean())
     return factors[factors > 0].reindex(genes.columns) / np.exp(np.log(factors[factors > 0]).mean())
-
-
-def estimate_size_factors(expressed: pd.DataFrame, notes: list[str]) -> pd.Series:
-    if len(expressed) < MANY_GENES:
-        notes.append(
-            f"Size factors are all 1: with fewer than {MANY_GENES} expressed genes, estimating them would remove"
-            " the response itself. Read the whole matrix, or give `size_factors`."
-        )
-        return pd.Series(1.0, expressed.columns)
-    factors = median_of_ratios(expressed)
-    if len(empty := factors.index[factors.isna()]):
-        raise InputError(f"No expressed gene has a read in {listed(empty)}. Remove that from the data.")
-    notes.append(
-        f"Size factors, estimated by median of ratios, run from {factors.min():.2g} to {factors.max():.2g}."
-    )
-    return factors
 
 
 def given_size_factors(given: Any, samples: pd.Index) -> pd.Series:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
+from pandas.api.types import is_integer_dtype, is_numeric_dtype
 
 from tfgp.data.columns import MISSING, as_label, headers_for
 from tfgp.data.files import GROUPED_DIGITS, read_file
@@ -55,6 +55,8 @@ class Table:
 
     def text(self, column: int) -> pd.Series:
         """A column as strings; empty cells are ""."""
+        if isinstance(self.cells[column].dtype, pd.StringDtype):
+            return self.cells[column].fillna("").str.strip().astype(str)
         codes, distinct = pd.factorize(self.cells[column])
         labels = np.array([*map(as_label, distinct.tolist()), ""], dtype=object)
         return pd.Series(labels[codes], self.cells.index, dtype=str)
@@ -68,7 +70,7 @@ class Table:
 
     def holds_numbers(self, column: int) -> bool:
         """Whether any cell is a number."""
-        return bool(self._parsed(column).notna().any())
+        return is_integer_dtype(self.cells[column]) or bool(self._parsed(column).notna().any())
 
     def numbers(self, column: int) -> pd.Series:
         """A column as floats; missing cells are NaN, and anything else is an error."""
@@ -86,15 +88,26 @@ class Table:
             raise self.error(wrong.idxmax(), column, f"{cell!r} {problem}")
         return numbers
 
+    def number_block(self, columns: list[int]) -> np.ndarray:
+        """`numbers` of many columns, without the cost of checking those that pandas read as integers."""
+        block = np.empty((len(self.cells), len(columns)), order="F")
+        for position, column in enumerate(columns):
+            cells = self.cells[column]
+            block[:, position] = (cells if cells.dtype == np.int64 else self.numbers(column)).to_numpy()
+        return block
+
     def _parsed(self, column: int) -> pd.Series:
         cells = self.cells[column]
         if is_numeric_dtype(cells):
             return cells.astype(float)
-        is_text = cells.map(lambda cell: isinstance(cell, str)).astype(bool)
         text = self.text(column).str.replace("−", "-")
+        # Spaces can only separate thousands, and so can the first of two different marks.
+        grouped = text.str.fullmatch(GROUPED_DIGITS.pattern)
+        marks = r"[\s'’]|\.(?=.*,)" if self.decimal == "," else r"[\s'’]|,(?=.*\.)"
+        text[grouped] = [re.sub(marks, "", cell) for cell in text[grouped]]
         if self.decimal == ",":
-            unsure = is_text & text.str.contains(".", regex=False)
-            text = text.mask(unsure, "").str.replace(",", ".")
+            typed = cells.map(lambda cell: isinstance(cell, str)).astype(bool)
+            text = text.mask(typed & text.str.contains(".", regex=False), "").str.replace(",", ".")
         return pd.to_numeric(text, errors="coerce").astype(float)
 
 

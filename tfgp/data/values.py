@@ -9,6 +9,9 @@ from tfgp.errors import InputError, unknown_name
 
 MANY_GENES = 200
 _LARGEST_LOG2 = 30
+_MAY_BE_LOGGED = (
+    "The values may be log-transformed, but are taken as they are. If they are log2, set `values` to 'log2'."
+)
 
 
 def declared_kind(values: str | None) -> str | None:
@@ -37,11 +40,6 @@ def interpret(data: Measurements, declared: str | None, notes: list[str]) -> tup
     return matrix, kind
 
 
-_MAY_BE_LOGGED = (
-    "The values may be log-transformed, but are taken as they are. If they are log2, set `values` to 'log2'."
-)
-
-
 def _infer(data: Measurements, notes: list[str]) -> str:
     values = data.matrix.to_numpy()
     if data.sd is not None:
@@ -59,9 +57,9 @@ def _infer(data: Measurements, notes: list[str]) -> str:
         return "gaussian"
     if negative or _looks_logged(values):
         raise InputError(
-            f"The values look log-transformed: they run from {np.nanmin(values):.3g} to {np.nanmax(values):.3g}."
-            " Set `values` to 'log2' if they are log2 expression, or to 'gaussian' to fit them as they are."
-            " Raw counts are best, if you have them."
+            f"The values look log-transformed: they run from {np.nanmin(values):.3g} to"
+            f" {np.nanmax(values):.3g}. Set `values` to 'log2' if they are log2 expression, or to 'gaussian'"
+            " to fit them as they are. Raw counts are best, if you have them."
         )
     totals = np.nansum(values, axis=0)
     if totals.max() < 1.02 * totals.min():
@@ -73,8 +71,9 @@ def _infer(data: Measurements, notes: list[str]) -> str:
         notes.append("The values are taken as estimated read counts, as from salmon, kallisto or RSEM.")
         return "counts"
     raise InputError(
-        "The values are not whole numbers, and could be estimated counts or normalised expression. Set `values`"
-        " to 'counts' (salmon, kallisto, RSEM), 'normalised' (TPM, FPKM, scaled counts) or 'gaussian'."
+        "The values are not whole numbers, and could be estimated counts or normalised expression. Set"
+        " `values` to 'counts' (salmon, kallisto, RSEM), 'normalised' (TPM, FPKM, scaled counts) or"
+        " 'gaussian'."
     )
 
 
@@ -87,7 +86,7 @@ def _looks_logged(values: np.ndarray) -> bool:
 
 
 def _looks_like_estimated_counts(values: np.ndarray, totals: np.ndarray) -> bool:
-    """Genes whose reads map uniquely keep whole counts, and raw libraries differ in depth. Scaling ends both."""
+    """Until they are scaled, uniquely mapped genes have whole counts and libraries differ in depth."""
     some = values[:, :: max(1, values.shape[1] // 20)]
     if np.mean(some[some > 0] % 1 == 0) > 0.2:
         return True
@@ -107,6 +106,7 @@ def _refuse(matrix: pd.DataFrame, wrong: np.ndarray, problem: str) -> None:
     if wrong.any():
         gene, sample = np.argwhere(wrong)[0]
         raise InputError(
-            f"The value {matrix.iat[gene, sample]:g} of {matrix.index[gene]} in sample {matrix.columns[sample]}"
-            f" {problem}. Correct it, or set `values` to the right one of counts, normalised, log2 and gaussian."
+            f"The value {matrix.iat[gene, sample]:g} of {matrix.index[gene]} in sample"
+            f" {matrix.columns[sample]} {problem}. Correct it, or set `values` to the right one of counts,"
+            " normalised, log2 and gaussian."
         )
