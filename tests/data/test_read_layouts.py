@@ -202,3 +202,8 @@ def test_a_time_course_reads_as_itself():
 def test_importing_the_readers_loads_nothing_slow():
     code = "import sys, tfgp.data.datasets; print({'pymc', 'scipy', 'anndata', 'pooch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_an_accent_is_one_letter_however_it_is_encoded():
+    sheet = SHEET.assign(condition=["trait\u00e9", "traite\u0301"] * 3)
+    assert read(COUNTS, sheet).conditions == ["traité"]

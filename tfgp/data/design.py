@@ -33,7 +33,7 @@ def read_design(table: Table, time_unit: str | None) -> tuple[pd.DataFrame, str 
 
 def read_groups(table: Table, column: int) -> pd.Series:
     """Labels of conditions, replicates or batches. A slip in case or spacing makes no new group."""
-    labels = table.labels(column).str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
+    labels = table.labels(column).str.normalize("NFC").str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
     distinct = labels.drop_duplicates()
     folded = distinct.map(_folded)
     if (repeated := folded.duplicated()).any():
