@@ -1,0 +1,1 @@
+"""PyTensor Ops, each beside its pullback. Nothing here knows about genes."""

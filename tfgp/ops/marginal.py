@@ -1,0 +1,96 @@
+"""The Gaussian likelihood with the weights of a low-rank covariance integrated out (Woodbury)."""
+
+import math
+
+import numpy as np
+
+from tfgp.ops.base import KernelOp, Tensor, disconnected
+
+
+def _marginal(
+    design: np.ndarray,
+    residual: np.ndarray,
+    variance: np.ndarray,
+    row: np.ndarray,
+    curve: np.ndarray,
+    free: np.ndarray,
+) -> tuple[np.ndarray, ...]:
+    rows, rank = design.shape
+    log_density = np.zeros(1)
+    by_design = np.zeros((rows, rank))
+    by_residual, by_variance, explained = np.zeros(len(row)), np.zeros(len(row)), np.zeros(len(row))
+    mean, root = np.zeros((len(free), rank)), np.zeros((len(free), rank, rank))
+    weighted = np.zeros((rows, rank))
+    last = 0
+    for c in range(len(free)):
+        first = last
+        # Per row of the design: total precision, weighted residual, fitted value, its variance, misfit.
+        sums = np.zeros((5, rows))
+        while last < len(row) and curve[last] == c:
+            sums[0, row[last]] += 1 / variance[last]
+            sums[1, row[last]] += residual[last] / variance[last]
+            last += 1
+        for r in range(rows):
+            for k in range(rank):
+                weighted[r, k] = design[r, k] * sums[0, r]
+        lower = np.dot(design.T, weighted)
+
+        # The Cholesky factor of the weights' precision, in place, and its inverse transpose in `root`.
+        for j in range(rank):
+            for k in range(j + 1):
+                entry = lower[j, k] * free[c, j] * free[c, k]
+                for i in range(k):
+                    entry -= lower[j, i] * lower[k, i]
+                lower[j, k] = entry * root[c, k, k] if k < j else math.sqrt(entry + 1)
+            root[c, j, j] = 1 / lower[j, j]
+            log_density[0] -= math.log(lower[j, j])
+            for k in range(j):
+                entry = 0.0
+                for i in range(j):
+                    entry += lower[j, i] * root[c, k, i]
+                root[c, k, j] = -entry * root[c, j, j]
+        for k in range(rank):
+            for j in range(rank):
+                lower[k, j] = root[c, k, j] * free[c, k]
+        solved = np.dot(design, np.dot(lower, lower.T))
+
+        for r in range(rows):
+            for k in range(rank):
+                mean[c, k] += sums[1, r] * solved[r, k]
+        for k in range(rank):
+            log_density[0] -= mean[c, k] ** 2 / 2
+        for r in range(rows):
+            fitted = spread = 0.0
+            for k in range(rank):
+                fitted += design[r, k] * mean[c, k]
+                spread += design[r, k] * solved[r, k]
+            sums[2, r], sums[3, r] = fitted, spread
+        for i in range(first, last):
+            misfit = (residual[i] - sums[2, row[i]]) / variance[i]
+            sums[4, row[i]] += misfit
+            explained[i] = sums[3, row[i]] / variance[i]
+            by_residual[i] = -misfit
+            by_variance[i] = (misfit**2 - (1 - explained[i]) / variance[i]) / 2
+            log_density[0] -= (misfit**2 * variance[i] + math.log(2 * math.pi * variance[i])) / 2
+        for r in range(rows):
+            for k in range(rank):
+                by_design[r, k] += sums[4, r] * mean[c, k] - sums[0, r] * solved[r, k]
+    if math.isnan(log_density[0]):
+        log_density[0] = -math.inf
+    return log_density, by_design, by_residual, by_variance, mean, root, explained
+
+
+class LowRankMarginal(KernelOp):
+    """The log density of residual[i] = design[row[i]] · w[curve[i]] + N(0, variance[i]).
+
+    Takes (design, residual, variance, row, curve, free), sorted by curve. Each curve's weights are
+    standard normal where `free` is 1, and zero where it is 0. Gives the log density (length 1, -inf if the
+    factorisation fails), its gradients for the first three inputs, the weights' posterior mean, a root R of
+    their posterior covariance RRᵀ, and each observation's leverage.
+    """
+
+    takes, gives, differentiable = "f2 f1 f1 i1 i1 f2", "f1 f2 f1 f1 f2 f3 f1", 3
+    kernel = staticmethod(_marginal)
+
+    def pullback(self, inputs: list[Tensor], outputs: list[Tensor], cotangents: list[Tensor]) -> list[Tensor]:
+        return [*(cotangents[0][0] * gradient for gradient in outputs[1:4]), *disconnected(3)]
