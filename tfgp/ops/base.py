@@ -1,17 +1,22 @@
 """The base of the coarse Ops: one Numba kernel that serves every linker and every shape."""
 
-import inspect
 import zlib
 from collections.abc import Callable, Sequence
 from functools import cache
+from hashlib import sha256
+from pathlib import Path
 from typing import Any, ClassVar
 
+import llvmlite.binding
 import numba
 import numpy as np
+import pytensor
 import pytensor.tensor as pt
+from numba.core import cgutils
+from numba.extending import intrinsic
 from pytensor.gradient import DisconnectedType
 from pytensor.graph import Apply, Op
-from pytensor.link.numba.cache import compile_numba_function_src
+from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, compile_numba_function_src
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
 type Tensor = Any
@@ -72,9 +77,17 @@ class KernelOp(Op):
 
 
 @cache
-def source_version(op_type: type) -> int:
-    """Numba's and PyTensor's caches do not see a change in a function that a kernel calls; this does."""
-    return zlib.crc32(inspect.getsource(inspect.getmodule(op_type)).encode())  # type: ignore[arg-type]
+def source_version() -> int:
+    """Numba's cache does not see a change in a function that a kernel calls; this does."""
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def cached_on_disk(source: str, names: dict[str, Any], key: str) -> Callable:
+    """The function `entry` that `source` defines. Numba keeps its machine code in PyTensor's cache folder."""
+    full_key = f"{key} {source} {source_version()} {pytensor.__version__} {numba.__version__}"
+    return compile_numba_function_src(
+        source, "entry", {"__name__": __name__, **names}, cache_key=sha256(full_key.encode()).hexdigest()
+    )
 
 
 @cache
@@ -84,13 +97,39 @@ def _compiled(op_type: type[KernelOp]) -> Callable:
         numba.types.Array(getattr(numba, _DTYPES[kind]), int(rank), "C", readonly=True)
         for kind, rank in op_type.takes.split()
     )
+    CACHED_SRC_FUNCTIONS[op_type.kernel] = f"tfgp_{op_type.__name__}_{source_version()}"
     return numba.njit(signature, cache=True, no_cfunc_wrapper=True, **NUMBA_OPTIONS)(op_type.kernel)
+
+
+@cache
+def call_by_name(op_type: type[KernelOp]) -> Any:
+    """A call to the kernel's machine code, for other compiled functions.
+
+    An ordinary call copies the kernel into each caller, where LLVM optimises it all over again.
+    """
+    (kernel,) = _compiled(op_type).overloads.values()
+    symbol, signature = f"tfgp_{op_type.__name__}", kernel.signature
+    llvmlite.binding.add_symbol(symbol, kernel.library.get_pointer_to_function(kernel.fndesc.llvm_func_name))
+
+    def emit(context: Any, builder: Any, _: Any, packed: Any) -> Any:
+        convention, result, takes = context.call_conv, signature.return_type, signature.args
+        function = cgutils.get_or_insert_function(
+            builder.module, convention.get_function_type(result, takes), symbol
+        )
+        status, value = convention.call_function(
+            builder, function, result, takes, cgutils.unpack_tuple(builder, packed[0])
+        )
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return value
+
+    return intrinsic(lambda _, arrays: (signature.return_type(arrays), emit))
 
 
 @register_funcify_default_op_cache_key(KernelOp)
 def _numba_body(op: KernelOp, node: Apply, **_: Any) -> tuple[Callable, int]:
     names = [f"x{i}" for i in range(len(node.inputs))]
-    call = f"kernel({', '.join(f'np.ascontiguousarray({name})' for name in names)})"
+    call = f"kernel(({''.join(f'np.ascontiguousarray({name}), ' for name in names)}))"
     source = f"def body({', '.join(names)}): return {call}{'[0]' if len(node.outputs) == 1 else ''}"
-    body = compile_numba_function_src(source, "body", {"kernel": _compiled(type(op)), "np": np})
-    return numba_njit(body), source_version(type(op))
+    scope = {"__name__": __name__, "kernel": call_by_name(type(op)), "np": np}
+    return numba_njit(compile_numba_function_src(source, "body", scope)), source_version()

@@ -11,13 +11,10 @@ from typing import Any
 import numpy as np
 import pytensor
 import pytensor.scalar as ps
-import pytensor.tensor as pt
 import scipy.special
-from pytensor.compile.mode import NUMBA
 from pytensor.graph import Apply, Constant, FunctionGraph, Op, graph_replace
 from pytensor.graph.rewriting.basic import MergeOptimizer
 from pytensor.graph.traversal import graph_inputs
-from pytensor.link.numba.dispatch.basic import numba_funcify_ensure_cache, numba_njit
 from pytensor.link.utils import fgraph_to_python
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
@@ -25,6 +22,7 @@ from pytensor.tensor.math import Dot, Sum
 from pytensor.tensor.shape import SpecifyShape
 
 from tfgp.ops.base import KernelOp, Tensor
+from tfgp.ops.native import compile_density
 
 
 class Data(dict[str, Tensor]):
@@ -46,9 +44,12 @@ def merged(outputs: Sequence[Tensor]) -> list[Tensor]:
 
 
 class Program:
-    """A function of `inputs`. `bind` gives it the arrays that its shared variables are named after."""
+    """A function of `inputs`. `bind` gives it the arrays that its shared variables are named after.
 
-    def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], numba: bool = False) -> None:
+    A `native` one is a log density and its gradient; see `compile_density`.
+    """
+
+    def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], native: bool = False) -> None:
         outputs = merged(outputs)
         data = [v for v in graph_inputs(outputs) if v not in inputs and not isinstance(v, Constant)]
         self._names = [variable.name for variable in data]
@@ -61,25 +62,15 @@ class Program:
                 settled |= {v: None for v in node.inputs if v not in varying}
         settled |= {v: None for v in outputs if v not in varying}
         # Numba's rewrites fold what is constant, and can then simplify further.
-        from_data = [v for v in settled if set(data) & set(graph_inputs([v])) or (v.owner and not numba)]
+        from_data = [v for v in settled if set(data) & set(graph_inputs([v])) or (v.owner and not native)]
         stand_ins = {v: v.type() for v in from_data}
         self._prepare = _with_numpy(data, from_data)
-        self._is_array = [isinstance(v.type, pt.TensorType) for v in from_data]
         body = graph_replace(outputs, stand_ins, strict=False)
-        self._run = (_with_numba if numba else _with_numpy)([*stand_ins.values(), *inputs], body)
+        self._run = (compile_density if native else _with_numpy)([*stand_ins.values(), *inputs], body)
 
-    def bind(self, arrays: Mapping[str, np.ndarray]) -> Callable[..., tuple[np.ndarray, ...]]:
+    def bind(self, arrays: Mapping[str, np.ndarray]) -> Callable:
         prepared = self._prepare(*(arrays[name] for name in self._names))
-        # Fresh contiguous copies always have the types that Numba compiled for.
-        copies = (np.array(x, order="C") if a else x for x, a in zip(prepared, self._is_array, strict=True))
-        return partial(self._run, *copies)
-
-
-def _with_numba(inputs: list[Tensor], outputs: list[Tensor]) -> Callable:
-    function = pytensor.function(inputs, outputs, mode=NUMBA, on_unused_input="ignore")
-    body, cache_key = numba_funcify_ensure_cache(function.maker.fgraph)
-    # Without the GIL, so that chains run side by side in threads.
-    return numba_njit(body.py_func, final_function=True, cache=cache_key is not None, nogil=True)
+        return partial(self._run, *prepared)
 
 
 def _with_numpy(inputs: list[Tensor], outputs: list[Tensor]) -> Callable:

@@ -2,9 +2,33 @@
 
 import math
 
+import numba
 import numpy as np
 
-from tfgp.ops.base import KernelOp, Tensor, disconnected
+from tfgp.ops.base import NUMBA_OPTIONS, KernelOp, Tensor, disconnected
+
+
+@numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **NUMBA_OPTIONS)
+def fill_inverse_root(root: np.ndarray, gram: np.ndarray, free: np.ndarray) -> float:
+    """Make `root`, which is zero, upper triangular with root·rootᵀ = (I + gram)⁻¹; return its log determinant.
+
+    Rows and columns of `gram` count only where `free` is 1. Its Cholesky factor overwrites it.
+    """
+    log_volume = 0.0
+    for j in range(len(gram)):
+        for k in range(j + 1):
+            entry = gram[j, k] * free[j] * free[k]
+            for i in range(k):
+                entry -= gram[j, i] * gram[k, i]
+            gram[j, k] = entry * root[k, k] if k < j else math.sqrt(entry + 1)
+        root[j, j] = 1 / gram[j, j]
+        log_volume += math.log(root[j, j])
+        for k in range(j):
+            entry = 0.0
+            for i in range(j):
+                entry += gram[j, i] * root[k, i]
+            root[k, j] = -entry * root[j, j]
+    return log_volume
 
 
 def _marginal(
@@ -35,20 +59,7 @@ def _marginal(
                 weighted[r, k] = design[r, k] * sums[0, r]
         lower = np.dot(design.T, weighted)
 
-        # The Cholesky factor of the weights' precision, in place, and its inverse transpose in `root`.
-        for j in range(rank):
-            for k in range(j + 1):
-                entry = lower[j, k] * free[c, j] * free[c, k]
-                for i in range(k):
-                    entry -= lower[j, i] * lower[k, i]
-                lower[j, k] = entry * root[c, k, k] if k < j else math.sqrt(entry + 1)
-            root[c, j, j] = 1 / lower[j, j]
-            log_density[0] -= math.log(lower[j, j])
-            for k in range(j):
-                entry = 0.0
-                for i in range(j):
-                    entry += lower[j, i] * root[c, k, i]
-                root[c, k, j] = -entry * root[c, j, j]
+        log_density[0] += fill_inverse_root(root[c], lower, free[c])
         for k in range(rank):
             for j in range(rank):
                 lower[k, j] = root[c, k, j] * free[c, k]

@@ -55,18 +55,16 @@ def _forward(
     state = np.empty((len(steps) + 1, 2, columns))
     for row in range(len(decay)):
         _fill_weights(weights, decay[row], lengths, polynomials)
-        own = source[row]
+        own = np.uint64(source[row])  # unsigned indices spare Numba its checks for negative ones
         for c in range(columns):
             state[0, 0, c] = at_rest[0] * inputs[own, 0, c] / decay[row]
             state[0, 1, c] = -state[0, 0, c] / decay[row]
         for i in range(len(steps)):
-            before, first, kind = steps[i, 0], steps[i, 1], steps[i, 2]
+            before, first, kind = np.uint64(steps[i, 0]), steps[i, 1], np.uint64(steps[i, 2])
+            fade, fade_slope = weights[kind, 0, nodes], weights[kind, 1, nodes]
             for c in range(columns):
-                x = weights[kind, 0, nodes] * state[before, 0, c]
-                dx = (
-                    weights[kind, 0, nodes] * state[before, 1, c]
-                    + weights[kind, 1, nodes] * state[before, 0, c]
-                )
+                x = fade * state[before, 0, c]
+                dx = fade * state[before, 1, c] + fade_slope * state[before, 0, c]
                 for k in range(nodes):
                     u = inputs[own, np.uint64(first + k), c]
                     x += weights[kind, 0, k] * u
@@ -95,12 +93,12 @@ def _transposed(
     state = np.zeros((len(steps) + 1, 1, columns))
     for row in range(len(decay)):
         _fill_weights(weights, decay[row], lengths, polynomials)
-        own = source[row]
+        own = np.uint64(source[row])
         for t in range(len(wanted)):
             for c in range(columns):
                 state[wanted[t], 0, c] += cotangent[row, t, c]
         for i in range(len(steps) - 1, -1, -1):
-            before, first, kind = steps[i, 0], steps[i, 1], steps[i, 2]
+            before, first, kind = np.uint64(steps[i, 0]), steps[i, 1], np.uint64(steps[i, 2])
             for c in range(columns):
                 x, state[i + 1, 0, c] = state[i + 1, 0, c], 0.0
                 state[before, 0, c] += weights[kind, 0, nodes] * x

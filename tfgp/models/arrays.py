@@ -1,0 +1,60 @@
+"""The data that the equations read, by name."""
+
+import numpy as np
+
+from tfgp.models.basis import Discretisation
+from tfgp.models.design import Design
+from tfgp.models.settings import Settings
+from tfgp.ops.grid import Grid
+
+
+def time_arrays(
+    space: Discretisation, grid: Grid, elapsed: np.ndarray, cascade: bool
+) -> dict[str, np.ndarray]:
+    """All that changes when the curves are wanted at other times, which must be edges of `grid`."""
+    arrays = space.arrays(grid) | {"elapsed": elapsed, "time_nodes": grid.node_at(elapsed)}
+    arrays |= {f"step_{name}": array for name, array in grid.steps_to(elapsed)._asdict().items()}
+    if cascade:
+        arrays |= {f"protein_{name}": array for name, array in grid.steps_to_nodes()._asdict().items()}
+    return arrays
+
+
+def data_arrays(design: Design, settings: Settings, rank: int) -> dict[str, np.ndarray]:
+    genes, times, curves = len(design.genes), len(design.elapsed), len(design.curves)
+    free = np.ones((curves, len(design.tfs), rank))
+    free[design.pinned, :, 0] = 0
+    row = design.gene * times + design.time
+    offsets = design.offsets.matrix.to_numpy(float).T
+    curve_offsets = np.zeros((len(offsets), curves))
+    for i, condition in enumerate(design.offsets.conditions):
+        curve_offsets[i] = design.curves["condition"] == condition
+    mean = np.nanmean(design.normalised, axis=1)
+    # The floor bends the mean only well below the gene's lowest usual level.
+    softness = 0.1 * np.maximum(np.nanquantile(design.normalised, 0.1, axis=1), mean / 20)
+    return {
+        "start": np.array(design.start),
+        "at_rest": np.array([settings.initial == "steady"], dtype=float),
+        "free": free.reshape(curves, -1),
+        "pinned_value": design.pinned * float(settings.latent_start or 0),
+        "cell_share": design.sampled / design.sampled.sum(),
+        "link_gene": design.link_gene,
+        "link_tf": design.link_tf,
+        "link_number": np.arange(len(design.link_tf)),
+        "link_scale": design.scale[design.link_gene],
+        "gene_count": np.array(genes),
+        "target_count": np.array(len(design.targets)),
+        "design_shape": np.array([genes * times, free[0].size]),
+        "offset_shape": np.array([genes, len(offsets)]),
+        "offset_design": offsets,
+        "curve_offset_design": curve_offsets,
+        "gene_softness": softness,
+        "value": design.value,
+        "known": mean[design.gene] / 10 if design.data.kind == "normalised" else design.sd,
+        "softness": softness[design.gene],
+        "size_factor": design.data.samples["size_factor"].to_numpy(float)[design.sample],
+        "gene": design.gene,
+        "curve": design.curve,
+        "row": row,
+        "cell": row * curves + design.curve,
+        "gene_sample": design.gene * len(design.data.samples) + design.sample,
+    }
