@@ -24,7 +24,7 @@ _HOMES = {
     "FitWarning": "tfgp.errors",
 }
 _MODULES = {"cov": "tfgp.cov", "datasets": "tfgp.data.datasets"}
-__all__ = [*_HOMES, *_MODULES]  # noqa: PLE0604
+__all__ = [*_HOMES, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,1 @@
+"""Questions asked of a fit: summaries, checks, comparisons, rankings and screens."""

@@ -1,0 +1,108 @@
+"""`fit.check()`: whether the method worked. docs/results.md gives each code and its threshold."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from tfgp.analysis import model_checks
+from tfgp.analysis.convergence import convergence
+from tfgp.analysis.importance import USABLE_K
+from tfgp.analysis.model_checks import Finding
+from tfgp.inference.resolution import tolerance_of
+
+if TYPE_CHECKING:
+    from tfgp.fit import Fit
+
+# In more dimensions than this, even a good approximation has a high Pareto k.
+_MOST_VERIFIABLE = 100
+
+
+def check(fit: "Fit") -> pd.DataFrame:
+    findings = [
+        *_sampler(fit),
+        *_approximation(fit),
+        *_optimiser(fit),
+        *_limits(fit),
+        *model_checks.findings(fit),
+    ]
+    findings.sort(key=lambda finding: finding.severity != "serious")
+    return pd.DataFrame(findings, columns=list(Finding._fields), dtype=str)
+
+
+def _sampler(fit: "Fit") -> Iterator[Finding]:
+    if fit.method == "nuts" and (state := convergence(fit)).marginal:
+        yield Finding(
+            "sampler",
+            "serious" if state.failed else "note",
+            "",
+            f"NUTS {'has not converged' if state.failed else 'is short of its usual standard'}: "
+            f"{state.divergences} divergences, R-hat up to {state.rhat:.3f}, and {state.ess:.0f} effective draws "
+            f"of {state.slowest}. Fit again with more `draws` and `tune`"
+            + (" and target_accept=0.99." if state.divergences else ", or with tighter `priors`."),
+        )
+
+
+def _approximation(fit: "Fit") -> Iterator[Finding]:
+    if (k := fit.pareto_k) is None or k <= USABLE_K:
+        return
+    problem = fit.model.problem
+    size = len(problem.theta_genes) + (0 if problem.conjugate else int(problem.arrays["free"].sum()))
+    advice = "Before you publish, fit by NUTS and use tfgp.compare."
+    if size > _MOST_VERIFIABLE:
+        message = f"The approximation is unverified: Pareto k is {k:.2f}, as even a good one has in {size} dimensions."
+        yield Finding("unverified", "note", "", f"{message} {advice}")
+    else:
+        message = f"The approximation misses part of the posterior: Pareto k is {k:.2f}, above {USABLE_K}."
+        yield Finding("approximation", "serious" if k > 1 else "note", "", f"{message} {advice}")
+
+
+def _optimiser(fit: "Fit") -> Iterator[Finding]:
+    problems = {
+        "optimiser_converged": "The optimiser did not converge. Try more `starts`, or fit by NUTS.",
+        "newton_converged": "Newton's method did not converge on the latent curve. Fit by NUTS.",
+        "mode_trusted": "The latent curve has a flat or second mode here, so the Laplace approximation "
+        "overstates the likelihood. Fix `amplitude`, or fit by NUTS.",
+    }
+    for fact, message in problems.items():
+        if not fit.facts.get(fact, True):
+            yield Finding("optimiser", "serious", "", message)
+    if (error := fit.facts["discretisation_error"]) > 10 * tolerance_of(fit.model.problem):
+        yield Finding(
+            "resolution",
+            "serious" if error > 0.5 else "note",
+            "",
+            f"A finer time grid moves the log likelihood of some draws by {error:.2g}. Use a smoother `kernel`, "
+            "or a prior that keeps the lengthscale longer.",
+        )
+
+
+def _limits(fit: "Fit") -> Iterator[Finding]:
+    """Values that maximum likelihood does not hold in place, gathered by parameter."""
+    problem, limits = fit.model.problem, fit.facts.get("limits", {})
+    for name in problem.table.parameters:
+        for entry in (e for e in problem.table.of(name) if e.name in limits):
+            gene, limit = problem.design.genes[entry.gene] if entry.gene >= 0 else "", limits[entry.name]
+            if name == "noise":
+                harmless = bool((problem.design.sd > 0).all())
+                cure = (
+                    "The known sd explains the scatter."
+                    if harmless
+                    else "The band is too narrow; fit by NUTS."
+                )
+                yield Finding(
+                    limit,
+                    "note" if harmless else "serious",
+                    gene,
+                    f"{entry.name} has run to its floor. {cure}",
+                )
+            else:
+                where = (
+                    "sits on a bound of the search"
+                    if limit == "bound"
+                    else "lies on a ridge of the likelihood"
+                )
+                message = (
+                    f"{entry.name} {where}, so its value is not an estimate. Fix it, or use priors and NUTS."
+                )
+                yield Finding(limit, "serious", gene, message)

@@ -1,0 +1,47 @@
+"""A Gaussian about the mode of the marginal posterior, with the latent curve found again for each draw."""
+
+import numpy as np
+from scipy.linalg import LinAlgError, cholesky, solve_triangular
+
+from tfgp.inference.draws import Draws
+from tfgp.inference.hessians import inverse_root
+from tfgp.inference.latent import conditional
+from tfgp.inference.mode import find_mode
+from tfgp.models.problem import Problem
+from tfgp.progress import bar
+
+
+def fit(
+    problem: Problem,
+    rng: np.random.Generator,
+    show: bool | None,
+    draws: int = 1000,
+    starts: int | None = None,
+) -> Draws:
+    mode = find_mode(problem, True, starts, rng, show)
+    problem, normal = mode.problem, rng.standard_normal((draws, len(mode.theta)))
+    facts = {"optimiser_converged": mode.converged, "mode_trusted": mode.trusted}
+    theta, log_proposal = mode.theta + normal, -np.sum(normal**2, axis=1) / 2
+    if len(mode.theta):
+        precision = mode.objective.precision(mode.theta)
+        try:
+            theta = mode.theta + solve_triangular(cholesky(precision), normal.T).T
+        except LinAlgError:
+            theta = mode.theta + normal @ inverse_root(precision, 1.0)
+            facts["optimiser_converged"] = False
+    if problem.conjugate:
+        return Draws(problem, theta, None, facts=facts, log_proposal=log_proposal)
+
+    weights, failures = rng.standard_normal((draws, *problem.weights_shape)), 0
+    log_proposal -= np.sum(weights**2, axis=(1, 2)) / 2
+    for i in bar("Latent curves", range(draws), show=show):
+        latent = mode.latent
+        if len(mode.theta):
+            # Newton's method converges quadratically, so its last step ends far closer than this.
+            latent = conditional(problem, problem.values(theta[i]), latent.mean, tolerance=0.05)
+        failures += not latent.converged
+        latent = latent if np.isfinite(latent.log_marginal) else mode.latent
+        weights[i] = latent.draw(weights[i])
+        log_proposal[i] -= latent.log_volume
+    facts["newton_converged"] = failures <= draws / 100
+    return Draws(problem, theta, weights, facts=facts, log_proposal=log_proposal)

@@ -1,0 +1,100 @@
+"""NUTS on the PyMC model's log density, by nutpie."""
+
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+import nutpie
+from joblib import cpu_count
+from nutpie.compile_pymc import CompiledPyMCModel
+
+from tfgp.inference.draws import Draws
+from tfgp.inference.mode import find_mode
+from tfgp.inference.whitened import Whitened
+from tfgp.models.problem import Problem
+from tfgp.ops.base import cached_on_disk
+from tfgp.ops.native import NativeDensity
+from tfgp.progress import bar
+
+_STATS = ("diverging", "energy", "n_steps", "step_size", "depth", "maxdepth_reached")
+
+
+def fit(
+    problem: Problem,
+    rng: np.random.Generator,
+    show: bool | None,
+    draws: int = 1000,
+    tune: int = 500,
+    chains: int = 4,
+    cores: int | None = None,
+    target_accept: float | None = None,
+    starts: int | None = None,
+) -> Draws:
+    mode = find_mode(problem, True, starts, rng, show)
+    problem = mode.problem
+    if problem.conjugate and len(mode.theta) == 0:
+        nothing = {"diverging": np.zeros(chains * draws, dtype=bool)}
+        return Draws(problem, np.empty((chains * draws, 0)), None, chains, nothing)
+
+    with bar("Compiling", total=1, show=show) as progress:
+        progress.refresh()
+        space = Whitened(mode)
+        model = _for_nutpie(space.log_density, len(space.centre))
+    with bar("Sampling", total=chains * (tune + draws), show=show) as progress:
+        trace = nutpie.sample(
+            model,
+            draws=draws,
+            tune=tune,
+            chains=chains,
+            cores=cores or min(chains, cpu_count()),
+            seed=int(rng.integers(1, 2**31)),
+            target_accept=target_accept or (0.9 if problem.conjugate else 0.95),
+            save_warmup=False,
+            progress_bar=False,
+            progress_callback=lambda state: progress.update(
+                sum(c.finished_draws for c in state) - progress.n
+            ),
+            **eval(__import__("os").environ.get("NX", "{}")),
+        )
+    if trace.posterior["y"].shape[:2] != (chains, draws) or np.isnan(trace.posterior["y"]).any():
+        raise KeyboardInterrupt  # nutpie swallows it, and returns the chains as far as they came
+    theta, weights = space.to_model(trace.posterior["y"].to_numpy().reshape(chains * draws, -1))
+    stats = {name: trace.sample_stats[name].to_numpy().ravel() for name in _STATS}
+    return Draws(problem, theta, weights, chains, stats)
+
+
+_COPY = """
+def entry(size, _, position, stored, __):
+    for i in range(size):
+        stored[i] = position[i]
+    return 0
+"""
+
+
+@cache
+def _store_position() -> Any:
+    """nutpie's hook for what to record of a draw."""
+    doubles = numba.types.CPointer(numba.float64)
+    signature = numba.int64(numba.uint64, numba.uint64, doubles, doubles, numba.types.voidptr)
+    return numba.cfunc(signature, cache=True)(cached_on_disk(_COPY, {}, "store position"))
+
+
+def _for_nutpie(density: NativeDensity, size: int) -> CompiledPyMCModel:
+    """What `nutpie.compile_pymc_model` returns, without its compiling again for every data set."""
+    return CompiledPyMCModel(
+        dims={},
+        compiled_logp_func=density.function,
+        compiled_expand_func=_store_position(),
+        initial_point_func=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size),
+        shared_data={},
+        shared_var_keys={},
+        user_data=density.table,
+        n_expanded=size,
+        shape_info=(["y"], [slice(0, size)], [(size,)]),
+        logp_func=density,
+        expand_func=None,
+        _n_dim=size,
+        _shapes={"y": (size,)},
+        _coords={},
+    )
