@@ -1,0 +1,148 @@
+"""Single panels: one TF's activity, or one gene with its data."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from tfgp.errors import InputError, unknown_name
+from tfgp.plots.style import (
+    BAND_ALPHA,
+    Style,
+    add_legend,
+    draw_band,
+    draw_points,
+    new_figure,
+    plain,
+    tidy,
+    time_label,
+)
+from tfgp.results import normalised_tfs
+
+if TYPE_CHECKING:
+    from tfgp.fit import Fit
+
+type Names = str | Iterable[str] | None
+
+LEVELS = {"gaussian": "Expression", "normalised": "Expression", "counts": "Normalised counts"}
+
+
+def chosen(kind: str, names: Names, known: list[str]) -> list[str]:
+    """The user's choice among `known`; all of them by default."""
+    if names is None:
+        return known
+    wanted = [str(name) for name in ([names] if np.isscalar(names) else names)]  # type: ignore[list-item]
+    for name in wanted:
+        if name not in known:
+            raise unknown_name(kind, name, known)
+    if not wanted:
+        raise InputError(f"No {kind} is chosen. Name at least one.")
+    return list(dict.fromkeys(wanted))
+
+
+class Panels:
+    """Draws any number of panels of one fit, working out its bands only once."""
+
+    def __init__(self, fit: "Fit", conditions: Names = None) -> None:
+        self.fit, self.design = fit, fit.model.problem.design
+        self.curves = self.design.curves[
+            self.design.curves["condition"].isin(chosen("condition", conditions, self.design.data.conditions))
+        ]
+        self.band_alpha = BAND_ALPHA if len(self.curves) < 3 else 0.7 * BAND_ALPHA
+
+    @cached_property
+    def _activity(self) -> pd.DataFrame:
+        return self.fit.activity()
+
+    @cached_property
+    def _expression(self) -> pd.DataFrame:
+        return self.fit.expression()
+
+    @cached_property
+    def _observations(self) -> pd.DataFrame:
+        return self.fit.observations()
+
+    def activity(self, ax: Axes, tf: str, log: bool = False) -> None:
+        bands = self._activity[self._activity["tf"] == tf]
+        if log and (bands["lower"] <= 0).any():
+            raise InputError("This activity is not always positive, so it has no log axis. Leave `log` out.")
+        for band, style in self.by_curve(bands):
+            draw_band(ax, band, style, self.band_alpha)
+        self.label_activity(ax, tf, log)
+
+    def label_activity(self, ax: Axes, tf: str, log: bool) -> None:
+        problem = self.fit.model.problem
+        normalised = normalised_tfs(problem)[self.design.tfs.index(tf)]
+        if log:
+            ax.set_yscale("log")
+        elif problem.motif.activity is None:
+            ax.axhline(0, color="0.8", lw=0.8, zorder=0)
+        ax.set_title(f"{plain(tf)} {'protein' if problem.motif.cascade else 'activity'}", fontsize="medium")
+        ax.set_xlabel(time_label(self.design.data.time_unit))
+        ax.set_ylabel("Activity (unit RMS)" if normalised else "Activity")
+
+    def gene(self, ax: Axes, name: str) -> None:
+        for band, style in self.by_curve(self._expression[self._expression["gene"] == name]):
+            draw_band(ax, band, style, self.band_alpha)
+        for points, style in self.by_curve(self._observations[self._observations["gene"] == name]):
+            draw_points(ax, points, style)
+        ax.set_title(plain(name) + ("" if name in self.design.targets else " mRNA"), fontsize="medium")
+        ax.set_xlabel(time_label(self.design.data.time_unit))
+        ax.set_ylabel(LEVELS[self.design.data.kind])
+
+    def by_curve(self, table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Style]]:
+        for curve in self.curves.to_dict("records"):
+            rows = np.all([table[key].astype(str) == str(label) for key, label in curve.items()], axis=0)
+            yield table[rows], self._style(curve)
+
+    def handles(self, markers: bool = False) -> dict[str, Artist]:
+        """Legend entries, if the model has more than one curve to tell apart."""
+        if len(self.design.curves) == 1:
+            return {}
+        return {
+            self.label(curve): self._style(curve).handle(markers) for curve in self.curves.to_dict("records")
+        }
+
+    def label(self, curve: dict[Any, Any]) -> str:
+        parts = [curve["condition"]] if len(self.design.data.conditions) > 1 else []
+        return ", ".join(parts + ([f"replicate {curve['replicate']}"] if "replicate" in curve else []))
+
+    def _style(self, curve: dict[Any, Any]) -> Style:
+        """By position in the whole model, so that a condition looks the same whichever others are shown."""
+        conditions = self.design.data.conditions
+        condition = conditions.index(curve["condition"])
+        if "replicate" not in curve:
+            return Style.numbered(condition)
+        replicate = self.design.curves["replicate"].unique().tolist().index(curve["replicate"])
+        return Style.numbered(condition if len(conditions) > 1 else replicate, replicate)
+
+
+def plot_activity(
+    fit: "Fit", ax: Axes | None = None, conditions: Names = None, tf: str | None = None, log: bool = False
+) -> Axes:
+    """One TF's activity (by default the first's) with its 95% band. `log` suits activities that are exp(f)."""
+    panels, name = Panels(fit, conditions), chosen("TF", tf, fit.model.tfs)[0]
+    ax = ax or _own_axes()
+    panels.activity(ax, name, log)
+    if handles := panels.handles():
+        add_legend(ax, handles)
+    return ax
+
+
+def plot_gene(fit: "Fit", name: str, ax: Axes | None = None, conditions: Names = None) -> Axes:
+    """One gene's fitted level with its 95% band, and its data, with 95% error bars where their sd is known."""
+    panels = Panels(fit, conditions)
+    name = chosen("gene", name, panels.design.genes)[0]
+    ax = ax or _own_axes()
+    panels.gene(ax, name)
+    if handles := panels.handles(markers=True):
+        add_legend(ax, handles)
+    return ax
+
+
+def _own_axes() -> Axes:
+    return tidy(new_figure(5.5, 3.4).add_subplot())

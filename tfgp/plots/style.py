@@ -1,0 +1,101 @@
+"""Colours, labels and figures that every plot shares. Nothing here changes Matplotlib's global settings."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, FigureBase
+from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart; yellow last, as it is faint on white.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
+GREY = "#555555"
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+LINES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
+BAND_ALPHA = 0.2
+WIDTH = 8.0  # inches
+
+
+class Style(NamedTuple):
+    """How one curve and its data look. Lines and markers repeat what colour says, for print in grey."""
+
+    colour: str
+    line: Any
+    marker: str
+
+    @classmethod
+    def numbered(cls, colour: int, shape: int | None = None) -> "Style":
+        shape = colour if shape is None else shape
+        return cls(COLOURS[colour % len(COLOURS)], LINES[shape % len(LINES)], MARKERS[shape % len(MARKERS)])
+
+    def handle(self, marker: bool = False) -> Line2D:
+        return Line2D([], [], color=self.colour, ls=self.line, marker=self.marker if marker else "", ms=4)
+
+
+class _ShownOnce(Figure):
+    def _repr_mimebundle_(self, **_: Any) -> None:
+        # Jupyter shows a cell's value, and then every figure that is still open.
+        if "inline" in plt.get_backend():
+            plt.close(self)
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """A pyplot figure that Jupyter shows once, whether or not it is the cell's value."""
+    return plt.figure(figsize=(width, height), layout="constrained", FigureClass=_ShownOnce)
+
+
+def axes_grid(figure: FigureBase, count: int, columns: int) -> list[Axes]:
+    grid = figure.add_gridspec(-(-count // columns), columns)
+    return [tidy(figure.add_subplot(grid[index])) for index in range(count)]
+
+
+def tidy(ax: Axes) -> Axes:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.tick_params(labelsize="small")
+    return ax
+
+
+def plain(name: object) -> str:
+    """A user's name as text: Matplotlib would read what lies between dollar signs as mathematics."""
+    return str(name).replace("$", r"\$")
+
+
+def time_label(unit: str | None) -> str:
+    return f"Time ({plain(unit)})" if unit else "Time"
+
+
+def add_legend(owner: Axes | Figure, handles: Mapping[str, Artist], **options: Any) -> Legend:
+    legend = owner.legend(
+        list(handles.values()), ["?"] * len(handles), frameon=False, fontsize="small", **options
+    )
+    # Set afterwards, because a legend drops labels that start with an underscore.
+    for text, label in zip(legend.get_texts(), handles, strict=True):
+        text.set_text(plain(label))
+    return legend
+
+
+def draw_band(ax: Axes, band: pd.DataFrame, style: Style, alpha: float = BAND_ALPHA) -> None:
+    """One curve from a table of time, median, lower and upper."""
+    ax.fill_between(band["time"], band["lower"], band["upper"], color=style.colour, alpha=alpha, lw=0)
+    ax.plot(band["time"], band["median"], color=style.colour, ls=style.line, lw=1.6)
+
+
+def draw_points(ax: Axes, points: pd.DataFrame, style: Style) -> None:
+    """Data from a table of time, value and perhaps sd. Error bars cover 95%, as the bands do."""
+    known = "sd" in points and points["sd"].notna().any()
+    ax.errorbar(
+        points["time"].to_numpy(),
+        points["value"].to_numpy(),
+        1.96 * points["sd"].to_numpy() if known else None,
+        fmt=style.marker,
+        color=style.colour,
+        ms=3.5,
+        mec="white",
+        mew=0.3,
+        elinewidth=0.7,
+        zorder=3,
+    )
