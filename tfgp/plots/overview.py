@@ -9,7 +9,7 @@ from matplotlib.figure import Figure, FigureBase
 
 from tfgp.analysis.summary import flat_draws
 from tfgp.plots.panels import Names, Panels, chosen
-from tfgp.plots.style import GREY, WIDTH, add_legend, axes_grid, new_figure
+from tfgp.plots.style import GREY, WIDTH, add_legend, axes_grid, new_figure, stacked
 
 if TYPE_CHECKING:
     from tfgp.fit import Fit
@@ -29,7 +29,7 @@ def plot_fit(fit: "Fit", genes: Names = None, log: bool = False, conditions: Nam
     )
     heights = [regulator_height(panels), gene_height(len(shown))]
     figure = new_figure(WIDTH, sum(heights) + 0.5)
-    upper, lower = np.ravel(np.array(figure.subfigures(2, height_ratios=heights)))
+    upper, lower = stacked(figure, heights)
     draw_regulators(upper, panels, log)
     draw_genes(lower, panels, shown)
     if genes is None and len(shown) < len(fit.model.targets):

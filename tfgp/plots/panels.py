@@ -44,6 +44,10 @@ def chosen(kind: str, names: Names, known: list[str]) -> list[str]:
     return list(dict.fromkeys(wanted))
 
 
+def rows_of(table: pd.DataFrame, labels: dict[Any, Any]) -> pd.DataFrame:
+    return table[np.all([table[key].astype(str) == str(label) for key, label in labels.items()], axis=0)]
+
+
 class Panels:
     """Draws any number of panels of one fit, working out its bands only once."""
 
@@ -70,7 +74,7 @@ class Panels:
         bands = self._activity[self._activity["tf"] == tf]
         if log and (bands["lower"] <= 0).any():
             raise InputError("This activity is not always positive, so it has no log axis. Leave `log` out.")
-        for band, style in self.by_curve(bands):
+        for band, style in self._by_curve(bands):
             draw_band(ax, band, style, self.band_alpha)
         self.label_activity(ax, tf, log)
 
@@ -86,18 +90,17 @@ class Panels:
         ax.set_ylabel("Activity (unit RMS)" if normalised else "Activity")
 
     def gene(self, ax: Axes, name: str) -> None:
-        for band, style in self.by_curve(self._expression[self._expression["gene"] == name]):
+        for band, style in self._by_curve(self._expression[self._expression["gene"] == name]):
             draw_band(ax, band, style, self.band_alpha)
-        for points, style in self.by_curve(self._observations[self._observations["gene"] == name]):
+        for points, style in self._by_curve(self._observations[self._observations["gene"] == name]):
             draw_points(ax, points, style)
         ax.set_title(plain(name) + ("" if name in self.design.targets else " mRNA"), fontsize="medium")
         ax.set_xlabel(time_label(self.design.data.time_unit))
         ax.set_ylabel(LEVELS[self.design.data.kind])
 
-    def by_curve(self, table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Style]]:
+    def _by_curve(self, table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Style]]:
         for curve in self.curves.to_dict("records"):
-            rows = np.all([table[key].astype(str) == str(label) for key, label in curve.items()], axis=0)
-            yield table[rows], self._style(curve)
+            yield rows_of(table, curve), self._style(curve)
 
     def handles(self, markers: bool = False) -> dict[str, Artist]:
         """Legend entries, if the model has more than one curve to tell apart."""

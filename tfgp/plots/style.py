@@ -48,6 +48,11 @@ def new_figure(width: float, height: float) -> Figure:
     return plt.figure(figsize=(width, height), layout="constrained", FigureClass=_ShownOnce)
 
 
+def stacked(figure: Figure, heights: list[float]) -> list[FigureBase]:
+    grid = figure.add_gridspec(len(heights), height_ratios=heights)
+    return [figure.add_subfigure(grid[row]) for row in range(len(heights))]
+
+
 def axes_grid(figure: FigureBase, count: int, columns: int) -> list[Axes]:
     grid = figure.add_gridspec(-(-count // columns), columns)
     return [tidy(figure.add_subplot(grid[index])) for index in range(count)]
@@ -56,6 +61,7 @@ def axes_grid(figure: FigureBase, count: int, columns: int) -> list[Axes]:
 def tidy(ax: Axes) -> Axes:
     ax.spines[["top", "right"]].set_visible(False)
     ax.tick_params(labelsize="small")
+    ax.locator_params(axis="x", steps=[1, 2, 5, 10])
     return ax
 
 

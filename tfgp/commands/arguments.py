@@ -1,0 +1,204 @@
+"""The flags. One that is not given is absent from the result, so every default is the Python interface's own."""
+
+import re
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from collections.abc import Callable
+from typing import Any
+
+from tfgp import __version__
+
+MOTIFS = {
+    "linear": "Linear",
+    "michaelis-menten": "MichaelisMenten",
+    "repression": "Repression",
+    "cascade": "Cascade",
+}
+
+type Flags = dict[str, dict[str, Any]]
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _motif(text: str) -> str:
+    for name in MOTIFS.values():
+        if re.sub("[-_ ]", "", text).lower() == name.lower():
+            return name
+    raise ArgumentTypeError(f"unknown motif {text!r}; choose from {', '.join(MOTIFS)}")
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a number") from None
+
+
+def _number_or_none(text: str) -> float | None:
+    return None if text.strip().lower() in ("", "none") else _number(text)
+
+
+def _pair(text: str, read: Callable[[str], float | None] = _number) -> tuple[float | None, ...]:
+    if text.count(",") != 1:
+        raise ArgumentTypeError(f"{text!r} must be two numbers with a comma between them")
+    return tuple(map(read, text.split(",")))
+
+
+def _assignment(read: Callable[[str], Any]) -> Callable[[str], tuple[str, str | None, Any]]:
+    def parse(text: str) -> tuple[str, str | None, Any]:
+        match = re.fullmatch(r"(\w+)(?:\[(.+)\]|:(.+))?=([^=]*)", text.strip())
+        if match is None:
+            raise ArgumentTypeError(f"{text!r} must look like decay=... or, for one gene, decay:CDKN1A=...")
+        return match[1], match[2] or match[3], read(match[4])
+
+    return parse
+
+
+def _flag(metavar: str, help: str, type: Callable = str, **more: Any) -> dict[str, Any]:
+    return {"metavar": metavar, "help": help, "type": type, **more}
+
+
+def _list(help: str) -> dict[str, Any]:
+    return _flag("A,B", help, names, action="extend")
+
+
+# By the function that takes them. Each flag is its argument's name, with dashes.
+READ: Flags = {
+    "samples": _flag("FILE", "sample sheet: sample, time, and optionally condition, replicate, batch"),
+    "values": _flag("KIND", "gaussian, counts, normalised or log2 (default: inferred where that is safe)"),
+    "size_factors": _flag("FILE", "a table of sample and size factor, or numbers such as 1,0.8,1.2"),
+    "time_unit": _flag("UNIT", "the unit of times that have none, such as h or min"),
+    "keep": _list("samples to keep even if unlike all the others, or 'all'"),
+}
+SELECT: Flags = {
+    "genes": _list("use only these genes"),
+    "conditions": _list("use only these conditions"),
+    "times": _flag(
+        "FIRST,LAST", "use only these times; an end may be empty", lambda t: _pair(t, _number_or_none)
+    ),
+    "exclude": _list("samples to leave out"),
+}
+MODEL: Flags = {
+    "targets": _list("the TF's target genes (default: every gene)"),
+    "network": _flag("FILE", "in place of --targets: a table of source, target and optional signed weight"),
+    "tf": _list("the TF's name, or several; picks rows of the network"),
+    "motif": _flag("MOTIF", f"{', '.join(MOTIFS)} (default: linear)", _motif),
+    "fixed": _flag(
+        "NAME=VALUE",
+        "hold a value fixed: noise=0, decay:CDKN1A=0.8; repeatable",
+        _assignment(_number),
+        action="append",
+    ),
+    "priors": _flag(
+        "NAME=LOW,HIGH",
+        "a prior's central 95%%: decay=0.1,2; repeatable",
+        _assignment(_pair),
+        action="append",
+    ),
+    "half_lives": _flag("FILE", "a table of gene and measured mRNA half-life"),
+    "replicates": _flag("HOW", "shared (default): a curve for each condition; separate: for each replicate"),
+    "noise_model": _flag("HOW", "pooled (default), shared or gene"),
+    "initial": _flag("STATE", "steady (default), basal or free"),
+    "latent_start": _flag(
+        "VALUE", "the GP's value at the start, or none (default: 0; cascade: none)", _number_or_none
+    ),
+    "reference": _flag("CONDITION", "the condition that --latent-start pins (default: the first)"),
+    "start": _flag("TIME", "when the equations start", _number),
+    "kernel": _flag("KERNEL", "se (default), matern32, matern52 or mlp"),
+    "solver": _flag("SOLVER", "factored (default) or dense"),
+    "offsets": {"action": BooleanOptionalAction, "help": "offsets by series, batch and technical factor"},
+}
+FIT: Flags = {
+    "method": _flag("METHOD", "nuts (default), laplace, variational or ml", str.lower),
+    "seed": _flag("N", "one seed gives one result (default: a new one, which is printed)", int),
+    "draws": _flag("N", "draws, in each chain for NUTS", int),
+    "starts": _flag("N", "starts of the optimiser", int),
+    "tune": _flag("N", "NUTS: tuning steps", int),
+    "chains": _flag("N", "NUTS: chains", int),
+    "cores": _flag("N", "NUTS: cores", int),
+    "target_accept": _flag("P", "NUTS: target acceptance rate", _number),
+}
+_OUTPUT: Flags = {
+    "out": _flag("DIR", "the folder for the results", required=True),
+    "overwrite": {
+        "action": "store_true",
+        "help": "replace this command's files in a folder that is not empty",
+    },
+}
+_SCHEDULER: Flags = {"scheduler": _flag("ADDRESS", "a Dask scheduler to work on (default: local cores)")}
+_ALIASES = {"priors": ["--prior"]}
+_DATA = {"reading the data": READ, "selecting": SELECT}
+_COMMANDS: dict[str, tuple[str, dict[str, Flags]]] = {
+    "fit": (
+        "infer a TF's activity; writes fit.nc, activity.csv, parameters.csv, report.html and fit.png",
+        {"output": _OUTPUT, **_DATA, "model": MODEL, "fitting": FIT},
+    ),
+    "rank": (
+        "score every gene as a target of a TF; writes ranking.csv",
+        {
+            "output": _OUTPUT,
+            "ranking": {"fit": _flag("FILE", "a saved fit.nc to use, in place of fitting"), **_SCHEDULER},
+            **_DATA,
+            "model": MODEL,
+            "fitting": FIT,
+        },
+    ),
+    "screen": (
+        "find the TFs of a network that change; writes screen.csv, activity.csv and heatmap.png",
+        {
+            "output": _OUTPUT,
+            "screening": {
+                "network": _flag(
+                    "FILE", "a table of source, target and optional signed weight", required=True
+                ),
+                "seed": _flag("N", "one seed gives one result", int),
+                **_SCHEDULER,
+            },
+            **_DATA,
+        },
+    ),
+    "demo": (
+        "fit simulated data, with no download",
+        {
+            "output": _OUTPUT | {"out": _flag("DIR", "the folder (default: tfgp-demo)", default="tfgp-demo")},
+            "fitting": FIT | {"seed": _flag("N", "(default: 1)", int, default=1)},
+        },
+    ),
+}
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def with_flags(message: str) -> str:
+    """The library's messages name Python arguments, such as `time_unit`. Here they are flags."""
+    return re.sub(f"`({'|'.join(READ | SELECT | MODEL | FIT)})`", lambda match: flag_of(match[1]), message)
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        "tfgp",
+        description="Infer when a transcription factor (TF) was active from its targets' mRNA over time.",
+    )
+    parser.add_argument("--version", action="version", version=f"tfgp {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (purpose, groups) in _COMMANDS.items():
+        usage = "[DATA] [options]" if name == "demo" else "DATA --out DIR [options]"
+        command = commands.add_parser(
+            name, help=purpose, description=purpose, usage=f"tfgp {name} {usage}", argument_default=SUPPRESS
+        )
+        if name == "demo":
+            command.add_argument(
+                "data", metavar="DATA", nargs="?", help="a table to fit in place of the built-in one"
+            )
+        else:
+            command.add_argument(
+                "data", metavar="DATA", help="expression table: CSV, TSV, gzip, .xlsx or .h5ad"
+            )
+        for title, flags in groups.items():
+            group = command.add_argument_group(title)
+            for argument, details in flags.items():
+                group.add_argument(*_ALIASES.get(argument, []), flag_of(argument), dest=argument, **details)
+    return parser

@@ -1,0 +1,134 @@
+"""What each command does. Heavy imports wait until the input has been read."""
+
+import warnings
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+import tfgp
+from tfgp.commands.arguments import FIT, MODEL, flag_of, with_flags
+from tfgp.commands.inputs import Options, build_model, given, read_data
+from tfgp.commands.output import OutputFolder
+from tfgp.data import TimeCourse, match_network, read_network
+from tfgp.data.wording import counted, listed
+from tfgp.errors import FitWarning, InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from tfgp.fit import Fit
+
+_DEMO_TABLE = "demo_data.csv"
+_ROWS_PRINTED = 10
+
+
+def fit(options: Options) -> None:
+    out = OutputFolder(options["out"], "overwrite" in options)
+    result = _fitted(read_data(options), options)
+    with out.writing() as folder:
+        _write_fit(result, folder)
+    print(f"Open {out.path / 'report.html'} in a browser.")
+
+
+def demo(options: Options) -> None:
+    # An earlier demo may be replaced unasked, but not someone's real results.
+    is_demo = (Path(options["out"]).expanduser() / _DEMO_TABLE).is_file()
+    out = OutputFolder(options["out"], is_demo or "overwrite" in options)
+    from tfgp import simulation
+
+    data = read_data({"data": options.get("data") or simulation.demo().data})
+    result = _fitted(data, options)
+    time = f"time ({data.time_unit})" if data.time_unit else "time"
+    with out.writing() as folder:
+        _write_fit(result, folder)
+        _write_table(data.to_frame().rename(columns={"time": time}), folder / _DEMO_TABLE)
+    print(f"The plot is {(out.path / 'fit.png').resolve()}")
+
+
+def rank(options: Options) -> None:
+    out = OutputFolder(options["out"], "overwrite" in options)
+    if "fit" in options and (unused := given(options, MODEL | FIT)):
+        raise InputError(f"--fit uses the saved fit as it is. Leave out {listed(map(flag_of, unused))}.")
+    data = read_data(options)
+    with _client(options) as client:
+        result = tfgp.load(options["fit"]) if "fit" in options else _fitted(data, options)
+        ranking = result.rank(data, client=client)
+    _print_best(ranking)
+    with out.writing() as folder:
+        _write_table(ranking, folder / "ranking.csv")
+
+
+def screen(options: Options) -> None:
+    out = OutputFolder(options["out"], "overwrite" in options)
+    data, network = read_data(options), read_network(options["network"])
+    match_network(network, data.genes)
+    with _client(options) as client:
+        result = tfgp.screen(data, network, client=client, **given(options, ["seed"]))
+    _print_best(result.table)
+    with out.writing() as folder:
+        _write_table(result.table, folder / "screen.csv")
+        _write_table(result.activity(), folder / "activity.csv")
+        _write_figure(result.plot(), folder / "heatmap.png")
+
+
+def _fitted(data: TimeCourse, options: Options) -> "Fit":
+    model = build_model(data, options)
+    dropped = model.problem.design.links.dropped
+    print(
+        f"Fitting a {type(model).__name__} model of {listed(model.tfs)} to {counted(len(model.targets), 'target')}"
+        + (f" ({dropped:,} more are listed, but absent or not expressed)" if dropped else "")
+    )
+    with warnings.catch_warnings(action="ignore", category=FitWarning):  # they are among the findings
+        result = model.fit(**given(options, FIT))
+    print(f"Fitted by {result.method} with seed {result.seed}.")
+    findings = result.check()
+    for severity, message in zip(findings["severity"], findings["message"], strict=True):
+        print(f"{'Warning' if severity == 'serious' else 'Note'}: {with_flags(message)}")
+    if findings.empty:
+        print("The checks found nothing wrong.")
+    return result
+
+
+def _client(options: Options) -> AbstractContextManager[Any]:
+    if "scheduler" not in options:
+        return nullcontext()
+    try:
+        from dask.distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask. Install it with: pip install 'dask[distributed]'") from None
+    try:
+        return Client(options["scheduler"], set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {options['scheduler']} ({error}). Check the address, or leave "
+            "--scheduler out to use this machine's cores."
+        ) from None
+
+
+def _print_best(table: pd.DataFrame) -> None:
+    print(table.head(_ROWS_PRINTED).to_string(index=False, float_format="{:.3g}".format))
+
+
+def _write_fit(result: "Fit", folder: Path) -> None:
+    from tfgp.analysis.comparison import has_positive_activity
+
+    result.save(folder / "fit.nc")
+    _write_table(result.activity(), folder / "activity.csv")
+    _write_table(result.summary(), folder / "parameters.csv")
+    result.report(folder / "report.html")
+    _write_figure(result.plot(log=has_positive_activity(result)), folder / "fit.png")
+
+
+def _write_table(table: pd.DataFrame, path: Path) -> None:
+    from tfgp.report import write_csv
+
+    write_csv(table, path)
+
+
+def _write_figure(figure: "Figure", path: Path) -> None:
+    import matplotlib.pyplot as plt
+
+    figure.savefig(path, dpi=200)
+    plt.close(figure)

@@ -1,0 +1,74 @@
+"""What was done, as a paragraph for a paper's methods."""
+
+from typing import TYPE_CHECKING
+
+from tfgp import __version__
+from tfgp.analysis.convergence import convergence
+from tfgp.data.wording import counted, listed
+from tfgp.results import normalised_tfs
+
+if TYPE_CHECKING:
+    from tfgp.fit import Fit
+
+METHOD_NAMES = {
+    "nuts": "the No-U-Turn sampler (NUTS)",
+    "laplace": "a Laplace approximation",
+    "variational": "Gaussian variational inference",
+    "ml": "maximum marginal likelihood",
+}
+_KERNELS = {"se": "squared-exponential", "matern32": "Matérn-3/2", "matern52": "Matérn-5/2", "mlp": "arcsine"}
+_NOISE = {
+    "gaussian": "Measurement noise was Gaussian.",
+    "counts": "Counts were negative binomial, with a size factor for each sample.",
+    "normalised": "Measurement noise was Gaussian, and grew with the level of expression.",
+}
+
+
+def methods_paragraph(fit: "Fit") -> str:
+    problem = fit.model.problem
+    design, settings = problem.design, problem.settings
+    sentences = [
+        f"The activity of {listed(design.tfs, 12)} was inferred from {counted(len(design.targets), 'target gene')} "
+        f"in {counted(len(design.data.samples), 'sample')} with tfgp {__version__}.",
+        f"Each target's mRNA x followed {' and '.join(problem.motif.equations.splitlines())}, with a "
+        f"Gaussian-process prior ({_KERNELS[settings.kernel]} kernel) on "
+        f"{'the mRNA y of the TF' if problem.motif.cascade else 'f'}.",
+    ]
+    if len(design.curves) > 1:
+        unit = "replicate" if settings.replicates == "separate" else "condition"
+        sentences.append(f"Each {unit} had its own activity, and all shared the kinetic parameters.")
+    sentences.append(_NOISE[design.data.kind])
+    if (design.sd > 0).any():
+        sentences.append("It included the measured SD of each value.")
+    if effects := design.offsets.matrix.columns.tolist():
+        sentences.append(f"Each gene had offsets for: {listed(effects, 8)}.")
+    if settings.half_lives is not None:
+        sentences.append("Measured half-lives informed the priors of the decay rates.")
+    if design.links.doubtful and fit.method != "ml":
+        sentences.append("A shrinkage prior allowed listed targets not to respond.")
+    if normalised_tfs(problem).any():
+        sentences.append(
+            "Activity whose scale the data do not determine is reported at unit root mean square."
+        )
+    return " ".join([*sentences, _inference(fit)])
+
+
+def _inference(fit: "Fit") -> str:
+    sizes = fit.idata["posterior"].sizes
+    opening = f"The model was fitted by {METHOD_NAMES[fit.method]} with seed {fit.seed}"
+    if fit.method == "ml":
+        return f"{opening}. Bands hold 95% of the curve's posterior at the estimated parameters."
+    if fit.method == "nuts":
+        state = convergence(fit)
+        detail = (
+            f"{counted(sizes['chain'], 'chain')} of {sizes['draw']:,} draws, "
+            f"{counted(state.divergences, 'divergence')}, "
+            f"R-hat at most {state.rhat:.3f}, effective sample size at least {state.ess:,.0f}"
+        )
+    elif "resampled_ess" in fit.facts:
+        detail = f"importance resampled, effective sample size {fit.facts['resampled_ess']:,.0f}"
+    else:
+        detail = counted(sizes["draw"], "draw") + (
+            "" if fit.pareto_k is None else f", Pareto k {fit.pareto_k:.2f}"
+        )
+    return f"{opening} ({detail}). Estimates are posterior medians with central 95% intervals."

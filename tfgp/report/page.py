@@ -1,0 +1,78 @@
+"""One HTML file, with no script and nothing to fetch, that a collaborator can read."""
+
+import base64
+import io
+import platform
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from tfgp import __version__
+from tfgp.analysis.comparison import has_positive_activity
+from tfgp.analysis.summary import RESPONDS
+from tfgp.files import replacing
+from tfgp.plots import overview
+from tfgp.plots.panels import Panels
+from tfgp.plots.style import WIDTH
+from tfgp.report.methods import METHOD_NAMES, methods_paragraph
+from tfgp.report.tables import parameter_table, peak_table, target_table
+
+if TYPE_CHECKING:
+    from tfgp.fit import Fit
+
+_MOST_PANELS = 24
+_LIBRARIES = ("pymc", "pytensor", "nutpie", "arviz", "numpy")
+
+
+def write_report(fit: "Fit", path: str | PathLike) -> Path:
+    """Write the report. A failure leaves any old file whole."""
+    with replacing(path) as draft:
+        draft.write_text(_page(fit), encoding="utf-8")
+    return Path(path)
+
+
+def _page(fit: "Fit") -> str:
+    panels, summary = Panels(fit), fit.summary()
+    shown = overview.strongest_targets(fit, _MOST_PANELS)
+    activity, targets = (
+        _figure(panels, overview.regulator_height(panels)),
+        _figure(panels, overview.gene_height(len(shown))),
+    )
+    overview.draw_regulators(activity, panels, log=has_positive_activity(fit))
+    overview.draw_genes(targets, panels, shown)
+    environment = Environment(
+        loader=PackageLoader("tfgp.report", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    return environment.get_template("report.html.jinja").render(
+        fit=fit,
+        design=panels.design,
+        method=METHOD_NAMES[fit.method],
+        findings=fit.check().to_dict("records"),
+        activity_image=_embedded(activity),
+        peaks=peak_table(fit),
+        targets=target_table(fit, summary),
+        responds=RESPONDS,
+        target_image=_embedded(targets),
+        shown=shown,
+        parameters=parameter_table(summary),
+        methods=methods_paragraph(fit),
+        versions={"tfgp": __version__, "Python": platform.python_version()}
+        | {n: version(n) for n in _LIBRARIES},
+    )
+
+
+def _figure(panels: Panels, height: float) -> Figure:
+    """Outside pyplot, so that no window opens and no notebook shows it."""
+    figure = Figure((WIDTH, height + 0.4), layout="constrained")
+    overview.add_key(figure, panels)
+    return figure
+
+
+def _embedded(figure: Figure) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
+    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
