@@ -1,0 +1,38 @@
+"""One function over many batches of work, on this machine's cores or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from tfgp.errors import InputError
+from tfgp.progress import bar
+
+
+def in_batches[Batch, Result](
+    work: Callable[[Batch], Result], batches: Sequence[Batch], label: str, client: Any, progress: bool | None
+) -> list[Result]:
+    """The results in the order of `batches`. Batches never depend on who runs them, so results do not either."""
+    if client is not None and not hasattr(client, "submit"):
+        raise InputError(
+            f"`client` must be a Dask client, not {client!r}. Make one with distributed.Client(address), or "
+            "leave `client` out to use this machine's cores."
+        )
+    results = _here(work, batches) if client is None else _on_cluster(work, batches, client)
+    return list(bar(label, results, len(batches), progress))
+
+
+def _here(work: Callable, batches: Sequence) -> Iterator:
+    # NumPy releases the interpreter's lock, so threads suffice, and they share the data.
+    with threadpool_limits(1):
+        yield from Parallel(-1, backend="threading", return_as="generator")(map(delayed(work), batches))
+
+
+def _on_cluster(work: Callable, batches: Sequence, client: Any) -> Iterator:
+    # Each task carries its own data: what is scattered would be gone for good with its worker.
+    futures = [client.submit(work, batch, pure=False) for batch in batches]
+    try:
+        yield from (future.result() for future in futures)
+    finally:
+        client.cancel(futures)

@@ -1,0 +1,185 @@
+"""What a new target of a fitted TF would look like, for each decay rate and each response."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import pytensor.tensor as pt
+from scipy.special import softmax
+from scipy.stats import norm, qmc
+
+from tfgp.analysis.evidence import leading_factor
+from tfgp.analysis.profiles import indicators
+from tfgp.analysis.scoring import Templates
+from tfgp.curves import Curves
+from tfgp.inference.latent import conditional
+from tfgp.models import programs
+from tfgp.models.defaults import default_parameters
+from tfgp.models.priors import NotLoaded, Prior, central_pair, read_prior
+from tfgp.models.problem import Problem
+from tfgp.ops.compiling import Program
+from tfgp.ops.grid import Grid
+from tfgp.ops.response import Response
+
+if TYPE_CHECKING:
+    from tfgp.fit import Fit
+
+_DRAWS = 96
+_REFITS = 6  # draws of the parameters at which the activity is inferred again without some genes
+_DECAY_SCORES = np.linspace(-3, 3, 11)  # in prior SDs
+_HEIGHTS = np.geomspace(1 / 8, 8, 18)  # relative to a doubling
+_RIVAL_SHAPES = 4
+
+
+def posterior_draws(fit: "Fit") -> Curves:
+    curves = fit.curves
+    kept = curves.thinned(_DRAWS)
+    values = np.array([curves.values_of(draw) for draw in kept])
+    return Curves(curves.problem, values, curves.weights[kept], curves.scale[kept])
+
+
+def draws_without(draws: Curves, genes: np.ndarray, seed: int) -> Curves:
+    """The activity inferred again, with these targets of the fit given no say in it."""
+    problem, rng, kept = draws.problem, np.random.default_rng(seed), draws.thinned(_REFITS)
+    values, copies = draws.values[kept], _DRAWS // _REFITS
+    sensitivity = values[:, problem.table.slices["sensitivity"]]
+    sensitivity[:, np.isin(problem.design.link_gene, genes)] = 0
+    weights = [
+        conditional(problem, own, start, 1e-4).draw(rng.standard_normal((copies, *problem.weights_shape)))
+        for own, start in zip(values, draws.weights[kept], strict=True)
+    ]
+    return Curves(
+        problem, values.repeat(copies, 0), np.concatenate(weights), draws.scale[kept].repeat(copies, 0)
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """Responses to one TF at `points`, a table of condition, curve and time whose first rows are the samples."""
+
+    draws: Curves
+    tf: int
+    points: pd.DataFrame
+    samples: int
+
+    def templates(self, logged: bool, typical_effect: float) -> Templates:
+        mean, deviations = self._normalised
+        heights = typical_effect * _HEIGHTS
+        effects = np.concatenate([-heights, heights])[:, None]
+        values = effects * mean[:, None, :]
+        if logged:
+            lowest = 0.1 * np.exp(np.minimum(effects, 0))  # a linear response can go below zero
+            values = np.log(np.maximum(1 + np.expm1(effects) * mean[:, None, :], lowest))
+        uncertainty = np.sqrt(np.mean(deviations**2, axis=(1, 2)))
+        decay_index = np.arange(len(mean)) % len(_DECAY_SCORES)
+        return Templates(values, effects[:, 0], self._prior, decay_index, np.log(self._decays), uncertainty)
+
+    def covariance(self) -> np.ndarray:
+        """Between samples, of what the activity's uncertainty adds to a target of unit effect."""
+        deviations = self._normalised[1]
+        return np.tensordot(self._prior, deviations.mT @ deviations, 1) / deviations.shape[1]
+
+    def as_nuisance(self) -> np.ndarray:
+        """(samples, few): a factor of the covariance of this TF's part in any gene."""
+        mean = self._normalised[0][:, : self.samples]
+        return leading_factor((mean.T * self._prior) @ mean + self.covariance(), _RIVAL_SHAPES)
+
+    def transients(self) -> np.ndarray:
+        """(samples, few): the same for a gene that does not start at rest."""
+        elapsed = self._problem.design.since_start(self.points["time"][: self.samples])
+        fading = np.exp(-np.outer(self._decays, elapsed))
+        return leading_factor((fading.T * softmax(-(_DECAY_SCORES**2) / 2)) @ fading, _RIVAL_SHAPES)
+
+    @property
+    def _problem(self) -> Problem:
+        return self.draws.problem
+
+    @cached_property
+    def _decays(self) -> np.ndarray:
+        prior = _prior_for_new_gene(self._problem, "decay")
+        if prior.family == "fixed":
+            prior = Prior.log_normal(prior.offset, 1e-9)
+        return np.array([prior.at(z) for z in _DECAY_SCORES])
+
+    @cached_property
+    def _parameters(self) -> np.ndarray:
+        """(responses, parameters), equally likely."""
+        priors = [_prior_for_new_gene(self._problem, n) for n in self._problem.form.response_parameters]
+        free = [prior.family != "fixed" for prior in priors]
+        count = (1, 5, 8)[min(sum(free), 2)]
+        scores = np.zeros((count, len(priors)))
+        if any(free):
+            ranks = qmc.Halton(sum(free), scramble=False).random(count).argsort(axis=0).argsort(axis=0)
+            scores[:, free] = norm.ppf((ranks + 0.5) / count)
+        return np.array([[prior.at(z) for prior, z in zip(priors, row, strict=True)] for row in scores])
+
+    @cached_property
+    def _prior(self) -> np.ndarray:
+        return softmax(np.tile(-(_DECAY_SCORES**2) / 2, len(self._parameters)))
+
+    @cached_property
+    def _normalised(self) -> tuple[np.ndarray, np.ndarray]:
+        """Mean shapes that peak at ±1, (shapes, points), and the deviations, (shapes, draws, samples)."""
+        responses, seen = self._responses(), slice(self.samples)
+        # A draw's scale is the gene's own affair, since its sensitivity is free.
+        responses /= np.sqrt(np.mean(responses[:, :, seen] ** 2, axis=2, keepdims=True)) + 1e-300
+        mean = responses.mean(axis=1)
+        peak = np.abs(mean[:, seen]).max(axis=1, keepdims=True) + 1e-9
+        typical = self._prior @ (mean / peak)[:, seen]
+        conditions = indicators(self.points[seen], ["condition"])
+        deviations = ((responses - mean[:, None]) / peak[:, :, None])[:, :, seen]
+        deviations -= deviations @ conditions @ np.linalg.pinv(conditions)
+        return mean / peak * np.copysign(1, typical[np.abs(typical).argmax()]), deviations
+
+    def _responses(self) -> np.ndarray:
+        """The change since the start of each condition, (shapes, draws, points)."""
+        problem, design = self._problem, self._problem.design
+        elapsed = np.minimum(design.since_start(self.points["time"]), design.span)
+        times = np.union1d(0, elapsed)
+        grid = Grid(np.union1d(problem.space.grid.edges, times), order=6)
+        inputs = self._production(grid)
+        source = np.arange(len(inputs)).repeat(len(self._decays))
+        decays, steps = np.tile(self._decays, len(inputs)), grid.steps_to(times)
+        solved = Response().run(inputs, decays, source, problem.arrays["at_rest"], *steps)[0]
+        solved = solved.reshape(len(source), len(times), -1, len(design.curves)).swapaxes(1, 2)
+        conditions = indicators(design.curves, ["condition"])
+        solved -= solved[:, :, :1] @ conditions @ np.linalg.pinv(conditions)
+        return solved[:, :, np.searchsorted(times, elapsed), self.points["curve"].to_numpy()]
+
+    def _production(self, grid: Grid) -> np.ndarray:
+        """Transcription at unit sensitivity, (responses, nodes, draws · curves)."""
+        problem, draws, form = self._problem, self.draws, self._problem.form
+        latent, interpolation = (
+            problem.function(programs.latent),
+            problem.space.grid.interpolation(grid.nodes),
+        )
+        curves = np.array(
+            [latent(v, w)[0][self.tf] for v, w in zip(draws.values, draws.weights, strict=True)]
+        )
+        curves = interpolation @ curves * np.sign(draws.scale[:, self.tf, None, None])
+        if form.cascade:
+            decays = draws.values[:, problem.table.slices["protein_decay"]][:, 0]
+            at_rest, steps = problem.arrays["at_rest"], grid.steps_to_nodes()
+            curves = Response().run(curves, decays, np.arange(len(curves)), at_rest, *steps)[0]
+        curves = curves.swapaxes(0, 1).reshape(1, len(grid.nodes), -1)
+        if form.response is None:
+            return curves
+        f, own = pt.dtensor3(), {name: pt.tensor(shape=(None, 1, 1)) for name in form.response_parameters}
+        response = Program([f, *own.values()], [form.response(f, **own)]).bind({})
+        return response(curves.repeat(len(self._parameters), 0), *self._parameters.T[:, :, None, None])[0]
+
+
+def _prior_for_new_gene(problem: Problem, name: str) -> Prior:
+    """What the model says of all its genes alike; a value given for one gene says nothing of the others."""
+    settings = problem.settings
+    if np.isscalar(fixed := settings.fixed.get(name)):
+        return Prior.fixed(float(fixed))  # type: ignore[arg-type]
+    given = settings.priors.get(name)
+    if given is None or hasattr(given, "keys") or isinstance(given, NotLoaded):
+        defaults = default_parameters(problem.design, replace(settings, half_lives=None), problem.motif)
+        given = next(parameter.priors[0] for parameter in defaults if parameter.name == name)
+    if isinstance(given, NotLoaded):
+        given()
+    return given if isinstance(given, Prior) else read_prior(central_pair(given), name, positive=False)

@@ -1,0 +1,66 @@
+"""Pictures of a screen, and of any gene against a fitted activity."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from tfgp.errors import InputError
+from tfgp.plots import style
+
+if TYPE_CHECKING:
+    from tfgp.analysis.screening import Screen
+    from tfgp.fit import Fit
+
+
+def plot_ranked_gene(fit: "Fit", data: Any, gene: str, ax: Axes | None = None, tf: str | None = None) -> Axes:
+    """Any gene's data without technical offsets, and the curve that it would follow as a target of the TF."""
+    from tfgp.analysis.ranked_gene import ranked_gene
+
+    bands, points = ranked_gene(fit, data, gene, tf)
+    ax = ax or style.axes_grid(style.new_figure(5, 3.4), 1, 1)[0]
+    conditions = fit.model.data.conditions
+    looks = {name: style.Style.numbered(conditions.index(name)) for name in points["condition"].unique()}
+    for _, band in bands.groupby("curve"):
+        style.draw_band(ax, band, looks[band["condition"].iloc[0]])
+    for name, look in looks.items():
+        style.draw_points(ax, points[points["condition"] == name], look)
+    if len(looks) > 1:
+        style.add_legend(ax, {name: look.handle(marker=True) for name, look in looks.items()})
+    ax.set(title=style.plain(gene), xlabel=style.time_label(fit.model.data.time_unit), ylabel="Expression")
+    return ax
+
+
+def plot_screen(screen: "Screen", top: int = 30) -> Figure:
+    """The best TFs over time, in a panel for each condition: rising ones first, each in order of peak time."""
+    from tfgp.analysis.screening import CALLED
+
+    if top < 1:
+        raise InputError(f"`top` is the number of TFs to show, so it must be 1 or more, not {top!r}.")
+    best = screen.table[screen.table["score"] > 0].head(top)
+    if best.empty:
+        raise InputError("No TF could be tested, so there is nothing to plot. The table's `note` says why.")
+    best = best.sort_values(["direction", "peak_time"], ascending=[False, True])
+    activity = screen.activity()
+    activity = activity[activity["tf"].isin(best["tf"])]
+    limit, count = max(activity["median"].abs().max(), 1e-9), activity["condition"].nunique()
+    figure = style.new_figure(min(3.5 + 2.5 * count, 14), 1.6 + 0.2 * max(len(best), 6))
+    axes = figure.subplots(1, count, sharey=True, squeeze=False)[0]
+    rows = np.arange(len(best))
+    for ax, (condition, own) in zip(axes, activity.groupby("condition", sort=False), strict=True):
+        wide = own.pivot(index="tf", columns="time", values="median").loc[best["tf"]]
+        times = wide.columns.to_numpy(float)
+        edges = np.concatenate([times[:1], (times[1:] + times[:-1]) / 2, times[-1:]])
+        mesh = ax.pcolormesh(
+            edges, np.arange(len(best) + 1) - 0.5, wide, cmap="RdBu_r", vmin=-limit, vmax=limit
+        )
+        ax.set(xlabel=style.time_label(screen.time_unit), title=style.plain(condition) if count > 1 else "")
+        ax.tick_params(labelsize="small")
+    marks = np.where(best["fdr"] <= CALLED, " *", "")
+    axes[0].set_yticks(rows, [style.plain(tf) + mark for tf, mark in zip(best["tf"], marks, strict=True)])
+    axes[0].set_ylabel(f"TF (* FDR ≤ {CALLED:.0%})")
+    axes[0].invert_yaxis()
+    unit = "log₂ fold" if screen.logged else "share of level"
+    figure.colorbar(mesh, ax=axes, shrink=0.8, label=f"Targets' transcription ({unit})")
+    return figure
