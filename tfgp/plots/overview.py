@@ -38,7 +38,8 @@ def plot_fit(fit: "Fit", genes: Names = None, log: bool = False, conditions: Nam
         )
     add_key(figure, panels)
     errors = " and error bars" if (panels.design.sd > 0).any() else ""
-    lower.supxlabel(f"Bands{errors}: 95%", fontsize="small", color=GREY, x=0.99, ha="right")
+    marks = ". Open markers: sampling times" if panels.marks_samples else ""
+    lower.supxlabel(f"Bands{errors}: 95%{marks}", fontsize="small", color=GREY, x=0.99, ha="right")
     return figure
 
 

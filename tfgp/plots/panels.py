@@ -57,6 +57,9 @@ class Panels:
             self.design.curves["condition"].isin(chosen("condition", conditions, self.design.data.conditions))
         ]
         self.band_alpha = BAND_ALPHA if len(self.curves) < 3 else 0.7 * BAND_ALPHA
+        self._sampling_times = self.design.data.samples.groupby("condition")["time"].unique()
+        # If the conditions were sampled at different times, the reader must see where each curve has data.
+        self.marks_samples = min(map(len, self._sampling_times)) < len(self.design.times)
 
     @cached_property
     def _activity(self) -> pd.DataFrame:
@@ -75,7 +78,10 @@ class Panels:
         if log and (bands["lower"] <= 0).any():
             raise InputError("This activity is not always positive, so it has no log axis. Leave `log` out.")
         for band, style in self._by_curve(bands):
-            draw_band(ax, band, style, self.band_alpha)
+            line = draw_band(ax, band, style, self.band_alpha)
+            if self.marks_samples:
+                sampled = np.isin(band["time"], self._sampling_times[band["condition"].iloc[0]])
+                line.set(marker=style.marker, markevery=sampled.tolist(), ms=4, mfc="white")
         self.label_activity(ax, tf, log)
 
     def label_activity(self, ax: Axes, tf: str, log: bool) -> None:

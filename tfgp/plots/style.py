@@ -84,10 +84,10 @@ def add_legend(owner: Axes | Figure, handles: Mapping[str, Artist], **options: A
     return legend
 
 
-def draw_band(ax: Axes, band: pd.DataFrame, style: Style, alpha: float = BAND_ALPHA) -> None:
+def draw_band(ax: Axes, band: pd.DataFrame, style: Style, alpha: float = BAND_ALPHA) -> Line2D:
     """One curve from a table of time, median, lower and upper."""
     ax.fill_between(band["time"], band["lower"], band["upper"], color=style.colour, alpha=alpha, lw=0)
-    ax.plot(band["time"], band["median"], color=style.colour, ls=style.line, lw=1.6)
+    return ax.plot(band["time"], band["median"], color=style.colour, ls=style.line, lw=1.6)[0]
 
 
 def draw_points(ax: Axes, points: pd.DataFrame, style: Style) -> None:

@@ -40,8 +40,8 @@ def methods_paragraph(fit: "Fit") -> str:
     sentences.append(_NOISE[design.data.kind])
     if (design.sd > 0).any():
         sentences.append("It included the measured SD of each value.")
-    if effects := design.offsets.matrix.columns.tolist():
-        sentences.append(f"Each gene had offsets for: {listed(effects, 8)}.")
+    if kinds := dict.fromkeys(map(_offset_kind, design.offsets.matrix.columns)):
+        sentences.append(f"Each gene had offsets for {listed(kinds)}.")
     if settings.half_lives is not None:
         sentences.append("Measured half-lives informed the priors of the decay rates.")
     if design.links.doubtful and fit.method != "ml":
@@ -51,6 +51,11 @@ def methods_paragraph(fit: "Fit") -> str:
             "Activity whose scale the data do not determine is reported at unit root mean square."
         )
     return " ".join([*sentences, _inference(fit)])
+
+
+def _offset_kind(effect: str) -> str:
+    kinds = {"condition ": "conditions", "batch ": "batches", "factor_": "estimated technical factors"}
+    return next((kind for prefix, kind in kinds.items() if effect.startswith(prefix)), "replicate series")
 
 
 def _inference(fit: "Fit") -> str:

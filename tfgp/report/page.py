@@ -53,6 +53,8 @@ def _page(fit: "Fit") -> str:
         method=METHOD_NAMES[fit.method],
         findings=fit.check().to_dict("records"),
         activity_image=_embedded(activity),
+        marks_samples=panels.marks_samples,
+        motif=type(fit.model).__name__,
         peaks=peak_table(fit),
         targets=target_table(fit, summary),
         responds=RESPONDS,
