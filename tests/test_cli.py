@@ -15,7 +15,7 @@ import tfgp
 from tfgp.cli import main
 from tfgp.commands import arguments
 from tfgp.models.settings import Settings
-from tfgp.simulation import demo
+from tfgp.simulation import demo, pulse, simulate
 
 FAST = "--method laplace --draws 100 --seed 1"
 FIT_FILES = {"fit.nc", "activity.csv", "parameters.csv", "report.html", "fit.png"}
@@ -164,3 +164,46 @@ def test_demo_finds_the_pulse_and_runs_again(run):
 def test_scheduler_without_dask_says_what_to_install(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "dask.distributed", None)
     assert "pip install" in run("rank data.csv --out o --scheduler unused", status=2)
+
+
+@pytest.fixture
+def genome():
+    """Of 100 genes, G1 to G10 follow the TF called ON. Those listed for OFF do not change."""
+    genes = [f"G{number}" for number in range(1, 101)]
+    flat = {"sensitivity": dict.fromkeys(genes[10:], 0.0)}
+    data = simulate(pulse(12), range(0, 13, 2), genes=100, values="normalised", params=flat, seed=1).data
+    data.to_frame().to_csv("genome.csv", index=False)
+    pd.DataFrame({"source": ["ON"] * 5 + ["OFF"] * 5, "target": genes[:5] + genes[50:55]}).to_csv(
+        "net.csv", index=False
+    )
+    return "genome.csv --values normalised"
+
+
+def test_rank_finds_the_targets_and_a_saved_fit_gives_the_same(run, genome):
+    model = f"--network net.csv --tf ON {FAST}"
+    run(f"rank {genome} {model} --out direct")
+    ranking = pd.read_csv("direct/ranking.csv")
+    assert ranking.columns[0] == "gene"
+    assert set(ranking["gene"][:10]) == {f"G{number}" for number in range(1, 11)}
+    run(f"fit {genome} {model} --out fit")
+    run(f"rank {genome} --fit fit/fit.nc --out saved")
+    pd.testing.assert_frame_equal(pd.read_csv("saved/ranking.csv"), ranking)
+
+
+def test_rank_takes_several_tfs_in_turn(run, genome):
+    run(f"rank {genome} --network net.csv {FAST} --out o")
+    assert pd.read_csv("o/ranking.csv")["tf"].tolist() == ["ON"] * 100 + ["OFF"] * 100
+
+
+def test_screen_finds_the_tf_and_a_cluster_gives_the_same(run, genome):
+    line = f"screen {genome} --network net.csv --seed 1"
+    run(f"{line} --out local")
+    assert files("local") == {"screen.csv", "activity.csv", "heatmap.png"}
+    table = pd.read_csv("local/screen.csv")
+    assert table.loc[0, ["tf", "direction"]].tolist() == ["ON", "up"]
+    distributed = pytest.importorskip("distributed")
+    loopback = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **loopback) as cluster:
+        run(f"{line} --out remote --scheduler {cluster.scheduler_address}")
+        assert cluster.scheduler.n_tasks > 0
+    pd.testing.assert_frame_equal(pd.read_csv("remote/screen.csv"), table)

@@ -49,13 +49,18 @@ def demo(options: Options) -> None:
 
 def rank(options: Options) -> None:
     out = OutputFolder(options["out"], "overwrite" in options)
-    if "fit" in options and (unused := given(options, MODEL | FIT)):
+    if "fit" in options and (unused := given(options, sorted((MODEL | FIT).keys() - {"tf"}))):
         raise InputError(f"--fit uses the saved fit as it is. Leave out {listed(map(flag_of, unused))}.")
     data = read_data(options)
     with _client(options) as client:
         result = tfgp.load(options["fit"]) if "fit" in options else _fitted(data, options)
-        ranking = result.rank(data, client=client)
-    _print_best(ranking)
+        rankings = {
+            tf: result.rank(data, client=client, tf=tf) for tf in options.get("tf") or result.model.tfs
+        }
+    ranking = pd.concat(rankings, names=["tf"]).reset_index("tf")
+    if len(rankings) == 1:
+        ranking = ranking.drop(columns="tf")
+    print(ranking.head(_ROWS_PRINTED).to_string(index=False, float_format="{:.3g}".format))
     with out.writing() as folder:
         _write_table(ranking, folder / "ranking.csv")
 
@@ -66,7 +71,7 @@ def screen(options: Options) -> None:
     match_network(network, data.genes)
     with _client(options) as client:
         result = tfgp.screen(data, network, client=client, **given(options, ["seed"]))
-    _print_best(result.table)
+    print(result)
     with out.writing() as folder:
         _write_table(result.table, folder / "screen.csv")
         _write_table(result.activity(), folder / "activity.csv")
@@ -105,10 +110,6 @@ def _client(options: Options) -> AbstractContextManager[Any]:
             f"Cannot reach a Dask scheduler at {options['scheduler']} ({error}). Check the address, or leave "
             "--scheduler out to use this machine's cores."
         ) from None
-
-
-def _print_best(table: pd.DataFrame) -> None:
-    print(table.head(_ROWS_PRINTED).to_string(index=False, float_format="{:.3g}".format))
 
 
 def _write_fit(result: "Fit", folder: Path) -> None:

@@ -30,7 +30,7 @@ def methods_paragraph(fit: "Fit") -> str:
     sentences = [
         f"The activity of {listed(design.tfs, 12)} was inferred from {counted(len(design.targets), 'target gene')} "
         f"in {counted(len(design.data.samples), 'sample')} with tfgp {__version__}.",
-        f"Each target's mRNA x followed {' and '.join(problem.motif.equations.splitlines())}, with a "
+        f"With x a target's mRNA, the equations were {' and '.join(problem.motif.equations.splitlines())}, under a "
         f"Gaussian-process prior ({_KERNELS[settings.kernel]} kernel) on "
         f"{'the mRNA y of the TF' if problem.motif.cascade else 'f'}.",
     ]
