@@ -1,33 +1,35 @@
 """What genes do when this TF does not drive them, learnt from the genome without any labels."""
 
 from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import logsumexp, softmax
 
 from tfgp.analysis.batches import in_batches
-from tfgp.analysis.evidence import SIZES, leading_factor
+from tfgp.analysis.evidence import SIZES, leading_factor, with_level
 from tfgp.analysis.profiles import Profiles
-from tfgp.analysis.scoring import Scorer, Scores, log_bayes_factor
+from tfgp.analysis.scoring import Scorer, Scores
 
-_ROUNDS = 3
-_PILOT_GENES = 1200
+_ROUNDS = 5
+_PILOT_GENES = 2400
 _MOST_CURVES = 24
-_MOST_LEARNT = (
-    0.75  # the rest of the drift's covariance stays generic, for the rare gene that is like no other
-)
+_MOST_LEARNT = 0.85  # the rest of the drift stays generic, for the rare gene that is like no other
 _GENES_TO_LEARN_HALF = 30
 _UNCERTAINTY_SHARE = 0.1
+_MORE_EFFECTS = 4
 _PRIOR_TARGETS = 0.5  # in genes, beside one for each size of drift
 
 
 def generic_drift(samples: pd.DataFrame) -> np.ndarray:
     """Slow and fast smooth change, in each condition alone or in all alike. Replicates share it."""
     times, condition = samples["time"].to_numpy(float), samples["condition"].to_numpy(object)
-    apart = (times[:, None] - times) / max(np.ptp(times), 1e-300)
+    times = np.append(times.min(), times)
+    apart = (times[:, None] - times) / np.ptp(times)
     smooth = 2 * np.exp(-((apart / 0.7) ** 2)) + 0.5 * np.exp(-((apart / 0.2) ** 2))
-    return _unit(smooth * (0.5 + (condition[:, None] == condition)))
+    since_start = smooth[1:, 1:] - smooth[:1, 1:] - smooth[1:, :1] + smooth[0, 0]
+    return _unit(since_start * (0.5 + (condition[:, None] == condition)))
 
 
 def drift_factor(drift: np.ndarray, uncertainty: np.ndarray) -> np.ndarray:
@@ -42,6 +44,7 @@ def learn(
     rising: float,
     generic: np.ndarray,
     uncertainty: np.ndarray,
+    effects: int,
 ) -> Scorer:
     """Fit the shapes and sizes of drift to a sample of `genes`, each as far as it is not a target."""
     if not len(genes):
@@ -49,38 +52,72 @@ def learn(
     # Chosen by value, so that the order of the genes changes nothing.
     genes = genes[np.argsort(np.sum(profiles.values[genes] ** 2, axis=1), kind="stable")]
     pilot = genes[np.linspace(0, len(genes) - 1, min(len(genes), _PILOT_GENES)).astype(int)]
+    stated, rivals = scorer.nuisances[:, 1 : 1 + effects], scorer.nuisances[:, 1 + effects :]
     for done in range(_ROUNDS):
         scores = Scores.joined(in_batches(scorer, profiles.batches(pilot, 300), "", None, False))
-        share, size_prior = shares(scores, rising)
+        mixture = Mixture.fitted(scores, rising)
         # At first every gene counts, so that a common pattern is not taken for the TF's merely by resembling it.
-        undriven = false_probability(scores, rising, share, size_prior) if done else np.ones(len(pilot))
-        curves = scores.drift @ scorer.drift.T
+        undriven = mixture.undriven(scores) if done else np.ones(len(pilot))
+        curves, drifts = (scores.drift @ scorer.drift.T).swapaxes(0, 1)
         learnt = (curves.T * undriven) @ curves
         count = np.trace(learnt) / len(learnt)
         trust = _MOST_LEARNT * count / (count + _GENES_TO_LEARN_HALF)
         drift = drift_factor(trust * _unit(learnt) + (1 - trust) * generic, uncertainty)
-        scorer = replace(scorer, drift=drift, size_prior=size_prior)
+        offsets = _offsets(profiles[pilot], drifts, undriven, stated)
+        scorer = replace(
+            scorer, nuisances=np.hstack([offsets, rivals]), drift=drift, size_prior=mixture.size_prior
+        )
     return scorer
 
 
-def shares(scores: Scores, rising: float) -> tuple[float, np.ndarray]:
-    """The share of targets, and among the other genes that of each size of drift, by EM."""
+def _offsets(profiles: Profiles, drifts: np.ndarray, undriven: np.ndarray, stated: np.ndarray) -> np.ndarray:
+    """Nuisances from what drift and noise leave over: the `stated` effects at their real sizes, and any others."""
+    seen = profiles.weights > 0
+    residuals = profiles.values - drifts
+    residuals = seen * (residuals - np.mean(residuals, axis=1, where=seen, keepdims=True))
+    noise = np.divide(1, profiles.weights, out=np.zeros(seen.shape), where=seen)
+    # Noisy genes say little about what all share.
+    typical = np.median(noise, axis=1)
+    weights = undriven / (1 + typical / (np.median(typical) + 1e-300)) ** 2
+    learnt = ((residuals.T * weights) @ residuals - np.diag(weights @ noise)) / (weights.sum() + 1e-300)
+    trust = undriven.sum() / (undriven.sum() + _GENES_TO_LEARN_HALF)
+    covariance = trust * learnt + (1 - trust) * stated @ stated.T
+    return with_level(leading_factor(covariance, stated.shape[1] + _MORE_EFFECTS))
+
+
+class Mixture(NamedTuple):
+    """The genome's share of each kind of gene: targets as the prior has them, targets of each clear effect, and
+    undriven genes by size of drift. Small effects get no share of their own, as they could pass for flat."""
+
+    weights: np.ndarray
+    rising: float
+
+    @classmethod
+    def fitted(cls, scores: Scores, rising: float) -> Self:
+        """By EM."""
+        likelihood = softmax(_by_kind(scores, rising), axis=1)
+        prior = np.zeros(likelihood.shape[1])
+        prior[0], prior[-len(SIZES) :] = _PRIOR_TARGETS, 1
+        weights = (prior + 0.01) / np.sum(prior + 0.01)
+        for _ in range(200):
+            weights = weights * (likelihood.T @ (1 / (likelihood @ weights))) + prior
+            weights /= weights.sum()
+        return cls(weights, rising)
+
+    @property
+    def size_prior(self) -> np.ndarray:
+        sizes = self.weights[-len(SIZES) :]
+        return sizes / sizes.sum()
+
+    def undriven(self, scores: Scores) -> np.ndarray:
+        """Each gene's posterior probability of not being a target."""
+        posterior = softmax(_by_kind(scores, self.rising) + np.log(self.weights + 1e-300), axis=1)
+        return posterior[:, -len(SIZES) :].sum(axis=1)
+
+
+def _by_kind(scores: Scores, rising: float) -> np.ndarray:
     driven = logsumexp(scores.driven + np.log([1 - rising, rising]), axis=1)
-    likelihood = softmax(np.column_stack([driven, scores.undriven]), axis=1)
-    prior = np.append(_PRIOR_TARGETS, np.ones(len(SIZES)))
-    weights = prior / prior.sum()
-    for _ in range(200):
-        weights = weights * (likelihood.T @ (1 / (likelihood @ weights))) + prior
-        weights /= weights.sum()
-    return float(weights[0]), weights[1:] / weights[1:].sum()
-
-
-def false_probability(
-    scores: Scores, rising: np.ndarray | float, share: float, size_prior: np.ndarray
-) -> np.ndarray:
-    """Each gene's posterior probability of not being a target."""
-    log_odds = logsumexp(log_bayes_factor(scores, rising, size_prior), axis=1) + np.log(share / (1 - share))
-    return np.exp(-np.logaddexp(0, log_odds))
+    return np.column_stack([driven, *scores.by_height.swapaxes(0, 1), scores.undriven])
 
 
 def _unit(covariance: np.ndarray) -> np.ndarray:

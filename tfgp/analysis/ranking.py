@@ -83,7 +83,15 @@ class Ranker:
         uncertainty = self._shapes.covariance()
         first = _first_scorer(self._shapes, self._nuisances, self.genome.logged, typical_effect)
         rising = _rising(votes.sum(axis=0))
-        return background.learn(first, self.genome.profiles, self.fresh, rising, self._generic, uncertainty)
+        return background.learn(
+            first,
+            self.genome.profiles,
+            self.fresh,
+            rising,
+            self._generic,
+            uncertainty,
+            self.technical.stop - 1,
+        )
 
     def scorer_for(self, draws: Curves, more: pd.DataFrame | None = None) -> Scorer:
         templates = self.shapes(draws, more).templates(self.genome.logged, self.scorer.typical_effect)
@@ -121,12 +129,12 @@ class Ranker:
         if parts:
             scores = Scores.joined(parts)
             fresh = Scores(*(field[: len(self.fresh)] for field in scores))
-            share, sizes = background.shares(fresh, float(_rising(self._known_targets[1].sum(axis=0))))
-            by_direction = log_bayes_factor(scores, self.rising[scored], sizes)
+            mixture = background.Mixture.fitted(fresh, float(_rising(self._known_targets[1].sum(axis=0))))
+            by_direction = log_bayes_factor(scores, self.rising[scored], mixture.size_prior)
             likelier = np.arange(len(scored)), by_direction.argmax(axis=1)
             score[scored], effect[scored] = logsumexp(by_direction, axis=1), scores.effect[likelier]
             decay[scored] = scores.decay[likelier]
-            false[scored] = background.false_probability(scores, self.rising[scored], share, sizes)
+            false[scored] = mixture.undriven(scores)
         table = pd.DataFrame(
             {
                 "gene": genome.genes,
@@ -220,4 +228,5 @@ def _false_discovery_rate(false: np.ndarray, used: np.ndarray) -> np.ndarray:
     """The running mean of the probability of being false. Known targets are no discoveries, so do not lower it."""
     count = np.cumsum(~used)
     rate = np.where(count > 0, np.cumsum(false * ~used) / np.maximum(count, 1), false)
-    return np.maximum.accumulate(rate)
+    # Sure genes would otherwise carry along some that are most likely false.
+    return np.maximum.accumulate(np.maximum(rate, 2 * false - 1))

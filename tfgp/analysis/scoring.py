@@ -11,9 +11,10 @@ from tfgp.analysis.evidence import SIZES, Evidence
 from tfgp.analysis.profiles import Profiles
 
 _MOST_NUMBERS = 400_000  # in one array, which then stays in the processor's cache
-_MISFIT = 0.15  # a real target strays from the equations by about this share of its effect
-_MISFIT_SPREAD = 0.8
-_EFFECT_SPREAD = 0.7
+# Equally likely shares of its effect by which a target strays from the equations.
+_MISFITS = np.array([0.01, 0.03, 0.06, 0.12, 0.3])
+_EFFECT_SPREAD = 0.8
+_CLEAR = 0.7  # of the typical effect
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +30,16 @@ class Templates:
 
 
 class Scores(NamedTuple):
-    """By gene. The second axis of the first three is the direction: down, up."""
+    """By gene. The second axis of the first four is the direction: down, up."""
 
     driven: np.ndarray  # log likelihood
+    by_height: np.ndarray  # (genes, 2, heights) log likelihood, at each of the clear effects
     effect: np.ndarray  # posterior mean
     decay: np.ndarray  # (genes, 2, decays) posterior
     undriven: np.ndarray  # (genes, sizes) log likelihood
-    drift: np.ndarray  # (genes, curves) posterior mean of an undriven gene's drift, at unit size
+    drift: (
+        np.ndarray
+    )  # (genes, 2, curves) posterior mean of an undriven gene's drift: at unit size, and its own
 
     @classmethod
     def joined(cls, parts: list["Scores"]) -> "Scores":
@@ -51,16 +55,21 @@ class Scorer:
     typical_effect: float
 
     @cached_property
+    def effect_prior(self) -> np.ndarray:
+        """Given the direction. Effects near zero get no weight, so a tiny change is no evidence however precise."""
+        ratio = np.abs(self.templates.effects) / self.typical_effect
+        return 2 * softmax(-0.5 * (np.log(ratio) / _EFFECT_SPREAD) ** 2)
+
+    @cached_property
     def prior(self) -> np.ndarray:
         """A target's prior given its direction, (sizes, shapes, effects)."""
         templates, heights = self.templates, np.abs(self.templates.effects)
-        # Effects near zero get no weight, so that a tiny change is no evidence however well it is measured.
-        effect = 2 * softmax(-0.5 * (np.log(heights / self.typical_effect) / _EFFECT_SPREAD) ** 2)
         # A target drifts as other genes do, and more where the activity is uncertain or its effect is large.
-        usual = np.exp(self.size_prior @ np.log(np.maximum(SIZES, SIZES[1] / 2)))
-        middle = np.hypot(usual, np.outer(np.hypot(templates.uncertainty, _MISFIT), heights))
-        distance = np.log(np.maximum(SIZES, SIZES[1] / 2)[:, None, None] / middle) / _MISFIT_SPREAD
-        return softmax(-0.5 * distance**2, axis=0) * templates.shape_prior[:, None] * effect
+        misfit = np.hypot(templates.uncertainty, _MISFITS[:, None])[:, :, None] * heights
+        place = np.interp(np.hypot(SIZES[:, None, None, None], misfit), SIZES, np.arange(len(SIZES)))
+        near = (np.maximum(1 - np.abs(place - node), 0).mean(axis=1) for node in range(len(SIZES)))
+        size = np.array([np.tensordot(self.size_prior, share, 1) for share in near])
+        return size * templates.shape_prior[:, None] * self.effect_prior
 
     def __call__(self, profiles: Profiles) -> Scores:
         step = max(4, _MOST_NUMBERS // self.prior.size)
@@ -84,8 +93,11 @@ class Scorer:
         decay = joint.sum(axis=3).mT @ np.eye(len(templates.log_decays))[templates.decay_index]
         undriven = evidence.without_template()
         size = softmax(undriven + np.log(self.size_prior), axis=1)
-        drift = np.einsum("gh,ghr->gr", size, evidence.coefficients())
-        return Scores(np.log(total) + highest[:, None], effect, decay / total[:, :, None], undriven, drift)
+        drift = np.stack([size, size * SIZES], axis=1) @ evidence.coefficients()
+        clear = np.split(templates.effects, 2)[1] >= _CLEAR * self.typical_effect
+        by_height = (joint.sum(axis=1) / self.effect_prior.reshape(2, -1))[:, :, clear]
+        driven, by_height = np.log(total) + highest[:, None], np.log(by_height) + highest[:, None, None]
+        return Scores(driven, by_height, effect, decay / total[:, :, None], undriven, drift)
 
 
 def log_bayes_factor(scores: Scores, rising: np.ndarray | float, size_prior: np.ndarray) -> np.ndarray:
