@@ -1,6 +1,6 @@
 """What genes do when this TF does not drive them, learnt from the genome without any labels."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -37,37 +37,37 @@ def drift_factor(drift: np.ndarray, uncertainty: np.ndarray) -> np.ndarray:
     return leading_factor(_unit(drift + _UNCERTAINTY_SHARE * _unit(uncertainty)), _MOST_CURVES)
 
 
-def learn(
-    scorer: Scorer,
-    profiles: Profiles,
-    genes: np.ndarray,
-    rising: float,
-    generic: np.ndarray,
-    uncertainty: np.ndarray,
-    effects: int,
-) -> Scorer:
-    """Fit the shapes and sizes of drift to a sample of `genes`, each as far as it is not a target."""
-    if not len(genes):
+@dataclass(frozen=True, eq=False)
+class Learner:
+    generic: np.ndarray  # covariances between samples: of any drift,
+    uncertainty: np.ndarray  # and of the activity's part in a target
+    offsets: int  # how many of the nuisances are the level and offsets; the others stay as they are
+    rising: float
+
+    def learn(self, scorer: Scorer, profiles: Profiles, genes: np.ndarray) -> Scorer:
+        """Fit drift and offsets to a sample of `genes`, each as far as it is not a target."""
+        if not len(genes):
+            return scorer
+        # Chosen by value, so that the order of the genes changes nothing.
+        genes = genes[np.argsort(np.sum(profiles.values**2, axis=1)[genes], kind="stable")]
+        pilot = genes[np.linspace(0, len(genes) - 1, min(len(genes), _PILOT_GENES)).astype(int)]
+        stated, kept = np.hsplit(scorer.nuisances[:, 1:], [self.offsets - 1])
+        for done in range(_ROUNDS):
+            scores = Scores.joined(in_batches(scorer, profiles.batches(pilot, 300), "", None, False))
+            mixture = Mixture.fitted(scores, self.rising)
+            # At first every gene counts, so that a common pattern is not the TF's merely by resembling it.
+            undriven = mixture.undriven(scores) if done else np.ones(len(pilot))
+            curves, drifts = (scores.drift @ scorer.drift.T).swapaxes(0, 1)
+            nuisances = np.hstack([_offsets(profiles[pilot], drifts, undriven, stated), kept])
+            drift = self._drift(curves, undriven)
+            scorer = replace(scorer, nuisances=nuisances, drift=drift, size_prior=mixture.size_prior)
         return scorer
-    # Chosen by value, so that the order of the genes changes nothing.
-    genes = genes[np.argsort(np.sum(profiles.values[genes] ** 2, axis=1), kind="stable")]
-    pilot = genes[np.linspace(0, len(genes) - 1, min(len(genes), _PILOT_GENES)).astype(int)]
-    stated, rivals = scorer.nuisances[:, 1 : 1 + effects], scorer.nuisances[:, 1 + effects :]
-    for done in range(_ROUNDS):
-        scores = Scores.joined(in_batches(scorer, profiles.batches(pilot, 300), "", None, False))
-        mixture = Mixture.fitted(scores, rising)
-        # At first every gene counts, so that a common pattern is not taken for the TF's merely by resembling it.
-        undriven = mixture.undriven(scores) if done else np.ones(len(pilot))
-        curves, drifts = (scores.drift @ scorer.drift.T).swapaxes(0, 1)
+
+    def _drift(self, curves: np.ndarray, undriven: np.ndarray) -> np.ndarray:
         learnt = (curves.T * undriven) @ curves
         count = np.trace(learnt) / len(learnt)
         trust = _MOST_LEARNT * count / (count + _GENES_TO_LEARN_HALF)
-        drift = drift_factor(trust * _unit(learnt) + (1 - trust) * generic, uncertainty)
-        offsets = _offsets(profiles[pilot], drifts, undriven, stated)
-        scorer = replace(
-            scorer, nuisances=np.hstack([offsets, rivals]), drift=drift, size_prior=mixture.size_prior
-        )
-    return scorer
+        return drift_factor(trust * _unit(learnt) + (1 - trust) * self.generic, self.uncertainty)
 
 
 def _offsets(profiles: Profiles, drifts: np.ndarray, undriven: np.ndarray, stated: np.ndarray) -> np.ndarray:

@@ -44,12 +44,12 @@ def ranked_gene(fit: "Fit", data: Any, gene: str, tf: str | None = None) -> tupl
     joint = (scorer.joint(evidence)[0][0] * [[1 - ranker.rising[row]], [ranker.rising[row]]]).ravel()
     drawn = np.searchsorted(joint.cumsum() / joint.sum(), (np.arange(_DRAWS) + 0.5) / _DRAWS)
     at_samples, at_points = (x.reshape(len(joint), -1)[drawn] for x in (at_samples, at_points))
+    # The stated effects, unlike those learnt from the genome, tell a condition's baseline from the rest.
+    stated = Evidence(profile, ranker.nuisances, scorer.drift)
     offsets = (
-        evidence.nuisance_coefficients(at_samples) * scorer.nuisances[:, None, :]
+        stated.nuisance_coefficients(at_samples) * ranker.nuisances[:, None, :]
     )  # samples, draws, effects
-    first_of_curve = (
-        samples.reset_index(drop=True).drop_duplicates("curve").reset_index().set_index("curve")["index"]
-    )
+    first_of_curve = pd.Series(np.arange(len(samples))).groupby(samples["curve"].to_numpy()).first()
     baselines = offsets[first_of_curve[points["curve"]], :, : ranker.technical.start].sum(axis=2)
     lower, median, upper = genome.in_data_units(
         row, np.quantile(at_points.T + baselines, [0.025, 0.5, 0.975], 1)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 
 from tfgp.analysis import background
 from tfgp.analysis.batches import in_batches
@@ -67,8 +67,7 @@ class Ranker:
         rivals = [replace(self._shapes, tf=i).as_nuisance() for i in range(len(design.tfs)) if i != self.tf]
         if settings.initial == "free":
             rivals.append(self._shapes.transients())
-        self._nuisances = with_level(np.hstack([effects, *(_RIVAL_SD * rival for rival in rivals)]))
-        self._generic = background.generic_drift(self.samples)
+        self.nuisances = with_level(np.hstack([effects, *(_RIVAL_SD * rival for rival in rivals)]))
 
         self.used = self.genome.genes.isin(design.genes)
         self.fitted = pd.Index(design.targets).get_indexer(self.genome.genes)  # -1 unless a target of the fit
@@ -79,19 +78,16 @@ class Ranker:
 
     @cached_property
     def scorer(self) -> Scorer:
-        typical_effect, votes = self._known_targets
-        uncertainty = self._shapes.covariance()
-        first = _first_scorer(self._shapes, self._nuisances, self.genome.logged, typical_effect)
-        rising = _rising(votes.sum(axis=0))
-        return background.learn(
-            first,
-            self.genome.profiles,
-            self.fresh,
-            rising,
-            self._generic,
-            uncertainty,
-            self.technical.stop - 1,
+        typical_effect, uncertainty = self._typical_effect(), self._shapes.covariance()
+        templates = self._shapes.templates(self.genome.logged, typical_effect)
+        generic, even = background.generic_drift(self.samples), np.full(len(SIZES), 1 / len(SIZES))
+        first = Scorer(
+            templates, self.nuisances, background.drift_factor(generic, uncertainty), even, typical_effect
         )
+        learner = background.Learner(
+            generic, uncertainty, self.technical.stop, _rising(self._votes.sum(axis=0))
+        )
+        return learner.learn(first, self.genome.profiles, self.fresh)
 
     def scorer_for(self, draws: Curves, more: pd.DataFrame | None = None) -> Scorer:
         templates = self.shapes(draws, more).templates(self.genome.logged, self.scorer.typical_effect)
@@ -100,7 +96,7 @@ class Ranker:
     @cached_property
     def rising(self) -> np.ndarray:
         """Each gene's prior probability of rising if it is a target. A known target has no vote on itself."""
-        votes = self._known_targets[1]
+        votes = self._votes
         return _rising(votes.sum(axis=0) - np.vstack([votes, [0, 0]])[self.fitted])
 
     def folds(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -129,7 +125,7 @@ class Ranker:
         if parts:
             scores = Scores.joined(parts)
             fresh = Scores(*(field[: len(self.fresh)] for field in scores))
-            mixture = background.Mixture.fitted(fresh, float(_rising(self._known_targets[1].sum(axis=0))))
+            mixture = background.Mixture.fitted(fresh, float(_rising(self._votes.sum(axis=0))))
             by_direction = log_bayes_factor(scores, self.rising[scored], mixture.size_prior)
             likelier = np.arange(len(scored)), by_direction.argmax(axis=1)
             score[scored], effect[scored] = logsumexp(by_direction, axis=1), scores.effect[likelier]
@@ -149,33 +145,22 @@ class Ranker:
         return table.assign(fdr=_false_discovery_rate(table["fdr"].to_numpy(), table["used"].to_numpy()))
 
     @cached_property
-    def _known_targets(self) -> tuple[float, np.ndarray]:
-        """From the fit's own data: a target's typical effect, and each target's vote for down and for up."""
-        design = self.design
-        data, samples = _covered(design.data, design)
-        offsets = offset_design(data, design.reference, self.draws.problem.settings.offsets)
-        effects = offsets.matrix.to_numpy(float) * offsets.prior_sd
-        genome, shapes = prepare(data, effects), Shapes(self.draws, self.tf, samples, len(samples))
-        own = np.unique(design.link_gene[design.link_tf == self.tf])
-        scorer = _first_scorer(shapes, with_level(effects), genome.logged, _DOUBLING)
-        scores = scorer(genome.profiles[own])
-        by_direction = log_bayes_factor(scores, 0.5, scorer.size_prior)
-        votes = np.zeros((len(design.targets), 2))
-        # Many of a network's targets do not respond, and those abstain.
-        abstain = np.full(len(own), 0.0 if design.links.doubtful else -np.inf)
-        votes[own] = softmax(np.column_stack([by_direction, abstain]), axis=1)[:, :2]
-        if genome.logged:
-            return _DOUBLING, votes
+    def _votes(self) -> np.ndarray:
+        """For each target of the fit: its vote for down and for up. One whose sign is unsure abstains."""
+        design, votes = self.design, np.zeros((len(self.design.targets), 2))
+        links = design.link_tf == self.tf
+        sensitivity = self.draws.values[:, self.draws.problem.table.slices["sensitivity"]][:, links]
+        lean = np.sign(sensitivity * self.draws.scale[:, [self.tf]]).mean(axis=0) * self._shapes.orientation
+        votes[design.link_gene[links], (lean > 0).astype(int)] = lean**4
+        return votes
+
+    def _typical_effect(self) -> float:
+        if self.genome.logged:
+            return _DOUBLING
         # Gaussian values may have any origin, so that a real change is a small part of the level.
-        ranges = np.ptp(genome.profiles.values[own], axis=1)
-        return float(np.clip(np.median(ranges), 1e-3, _DOUBLING)), votes
-
-
-def _first_scorer(shapes: Shapes, nuisances: np.ndarray, logged: bool, typical_effect: float) -> Scorer:
-    """Before anything is learnt from the genome."""
-    drift = background.drift_factor(background.generic_drift(shapes.points), shapes.covariance())
-    even = np.full(len(SIZES), 1 / len(SIZES))
-    return Scorer(shapes.templates(logged, typical_effect), nuisances, drift, even, typical_effect)
+        own = prepare(self.design.data, self.design.offsets.matrix.to_numpy(float)).profiles.values
+        ranges = np.ptp(own[self.design.link_gene[self.design.link_tf == self.tf]], axis=1)
+        return float(np.clip(np.median(ranges), 1e-3, _DOUBLING))
 
 
 def _rising(votes: np.ndarray) -> Any:

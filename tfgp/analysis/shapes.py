@@ -65,7 +65,7 @@ class Shapes:
     samples: int
 
     def templates(self, logged: bool, typical_effect: float) -> Templates:
-        mean, deviations = self._normalised
+        mean, deviations = self._normalised[0] * self.orientation, self._normalised[1]
         heights = typical_effect * _HEIGHTS
         effects = np.concatenate([-heights, heights])[:, None]
         values = effects * mean[:, None, :]
@@ -91,6 +91,12 @@ class Shapes:
         elapsed = self._problem.design.since_start(self.points["time"][: self.samples])
         fading = np.exp(-np.outer(self._decays, elapsed))
         return leading_factor((fading.T * softmax(-(_DECAY_SCORES**2) / 2)) @ fading, _RIVAL_SHAPES)
+
+    @property
+    def orientation(self) -> float:
+        """1 if a gene of positive sensitivity rises, -1 if it falls."""
+        typical = self._prior @ self._normalised[0][:, : self.samples]
+        return float(np.copysign(1, typical[np.abs(typical).argmax()]))
 
     @property
     def _problem(self) -> Problem:
@@ -127,11 +133,10 @@ class Shapes:
         responses /= np.sqrt(np.mean(responses[:, :, seen] ** 2, axis=2, keepdims=True)) + 1e-300
         mean = responses.mean(axis=1)
         peak = np.abs(mean[:, seen]).max(axis=1, keepdims=True) + 1e-9
-        typical = self._prior @ (mean / peak)[:, seen]
         conditions = indicators(self.points[seen], ["condition"])
         deviations = ((responses - mean[:, None]) / peak[:, :, None])[:, :, seen]
         deviations -= deviations @ conditions @ np.linalg.pinv(conditions)
-        return mean / peak * np.copysign(1, typical[np.abs(typical).argmax()]), deviations
+        return mean / peak, deviations
 
     def _responses(self) -> np.ndarray:
         """The change since the start of each condition, (shapes, draws, points)."""
