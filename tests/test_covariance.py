@@ -8,14 +8,17 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 import pytest
+from scipy.special import digamma, gammaln
 from scipy.stats import multivariate_normal
 
 from tfgp.cov import ACTIVITY, MRNA, CascadeODE, LinearODE
 from tfgp.ops.closed_form import ClosedForm
 from tfgp.ops.fourier import FourierFeatures
+from tfgp.ops.gamma import LogGamma
 from tfgp.ops.grid import Grid
 from tfgp.ops.marginal import LowRankMarginal
 from tfgp.ops.response import Response, ResponseTransposed
+from tfgp.ops.transport import Transport
 
 REFERENCE = pd.read_csv(Path(__file__).with_name("covariance.csv"))
 PYTHON = pytensor.compile.Mode("py", None)
@@ -117,7 +120,7 @@ def test_closed_form_pullback(decay, protein_decay):
 def test_fourier_pullback(lengthscale):
     times = np.linspace(0, 10, 9)
     assert_gradient(
-        lambda a, length: FourierFeatures()(a, length, times, [10.0], [12])[0],
+        lambda a, length: FourierFeatures()(a, length, times, [10.0, 2.0], [12])[0],
         [1.3],
         [lengthscale],
         positive=(0, 1),
@@ -139,6 +142,20 @@ def test_response_pullbacks(decay, at_rest):
             rates,
             positive=(1,),
         )
+
+
+def test_log_gamma_and_its_pullback():
+    x = np.geomspace(1e-3, 1e9, 200)
+    np.testing.assert_allclose(LogGamma().run(x), [gammaln(x), digamma(x)], rtol=1e-10, atol=1e-11)
+    assert_gradient(lambda x: LogGamma()(x)[0], x[:100], positive=(0,))
+
+
+def test_transport_pullback():
+    rng = np.random.default_rng(3)
+    surrogate = rng.normal(size=(2, 6, 7)), rng.normal(size=(2, 3)), np.array([[0.0, 1, 1, 0, 1, 1], [1] * 6])
+    assert_gradient(
+        lambda *x: Transport()(*x, *surrogate)[0], rng.normal(size=(2, 7, 3)), rng.normal(size=12)
+    )
 
 
 def test_low_rank_marginal_is_the_dense_gaussian():

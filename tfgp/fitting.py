@@ -62,7 +62,7 @@ def _check_options(options: Mapping[str, Any], known: list[str], method: str) ->
         if (
             name in _FEWEST
             and value is not None
-            and not (isinstance(value, Integral) and value >= _FEWEST[name])
+            and not (isinstance(value, Integral) and int(value) >= _FEWEST[name])
         ):
             raise InputError(f"`{name}` must be a whole number, {_FEWEST[name]} or more, not {value!r}.")
         if name == "target_accept" and value is not None and not 0 < value < 1:

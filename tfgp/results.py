@@ -115,7 +115,8 @@ def curves_of(idata: xr.DataTree, problem: Problem) -> Curves:
     latent, mode = idata["latent"], None
     values = latent["values"].to_numpy()
     if "mode" in idata.children:
-        mode = Curves(problem, values, *(idata["mode"][name].to_numpy()[None] for name in (WEIGHTS, "scale")))
+        weights, scale = (idata["mode"][name].to_numpy()[None] for name in (WEIGHTS, "scale"))
+        mode = Curves(problem, values, weights, scale)
     weights, scale = (np.concatenate(latent[name].to_numpy()) for name in (WEIGHTS, "scale"))
     return Curves(problem, values, weights, scale, mode)
 
@@ -136,7 +137,9 @@ def observed_data(design: Design) -> xr.Dataset:
     labels |= {name: samples[name].to_numpy(str) for name in ("condition", "replicate")}
     coords = {f"observed_{name}": ("observation", x) for name, x in labels.items()}
     return xr.Dataset(
-        {OBSERVED: ("observation", design.value)}, coords | {"observation": np.arange(len(design.value))}
+        {OBSERVED: ("observation", design.value)},
+        coords | {"observation": np.arange(len(design.value))},
+        {"time_unit": design.data.time_unit or ""},
     )
 
 
@@ -181,7 +184,7 @@ def _scale(problem: Problem, activity: np.ndarray, effect: np.ndarray) -> np.nda
         links = design.link_tf == tf
         if not has_own_prior[links].any():
             # f and -f fit alike. Turn all draws one way, then the way in which most targets move as listed.
-            own = effect[:, links]
+            own = np.tanh(effect[:, links])  # so that no one wild draw or gene decides
             pattern = np.linalg.eigh(own.T @ own)[1][:, -1]
             sign = np.where(own @ pattern < 0, -1, 1)
             typical = np.median(own * sign[:, None], axis=0)

@@ -9,7 +9,7 @@ from tfgp.analysis import model_checks
 from tfgp.analysis.convergence import convergence
 from tfgp.analysis.importance import USABLE_K
 from tfgp.analysis.model_checks import Finding
-from tfgp.inference.resolution import tolerance_of
+from tfgp.inference.resolution import TAIL_TOLERANCE, tolerance_of
 
 if TYPE_CHECKING:
     from tfgp.fit import Fit
@@ -44,6 +44,11 @@ def _sampler(fit: "Fit") -> Iterator[Finding]:
 
 
 def _approximation(fit: "Fit") -> Iterator[Finding]:
+    if fit.method == "ml" and len(fit.model.problem.theta_genes):
+        message = (
+            "The band holds the parameters at their estimates, so it is too narrow. Publish one from NUTS."
+        )
+        yield Finding("point_estimate", "note", "", message)
     if (k := fit.pareto_k) is None or k <= USABLE_K:
         return
     problem = fit.model.problem
@@ -67,7 +72,7 @@ def _optimiser(fit: "Fit") -> Iterator[Finding]:
     for fact, message in problems.items():
         if not fit.facts.get(fact, True):
             yield Finding("optimiser", "serious", "", message)
-    if (error := fit.facts["discretisation_error"]) > 10 * tolerance_of(fit.model.problem):
+    if (error := fit.facts["discretisation_error"]) > max(TAIL_TOLERANCE, tolerance_of(fit.model.problem)):
         yield Finding(
             "resolution",
             "serious" if error > 0.5 else "note",

@@ -1,12 +1,14 @@
 """`fit.check()`: whether the model suits the data, and whether the data or the priors made the result."""
 
 from collections.abc import Iterator
+from itertools import combinations, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import fdtrc
 
-from tfgp.analysis.summary import flat_draws
+from tfgp.analysis.summary import RESPONDS, flat_draws
+from tfgp.data.wording import listed
 from tfgp.models import programs
 from tfgp.models.priors import Prior
 
@@ -14,7 +16,14 @@ if TYPE_CHECKING:
     from tfgp.fit import Fit
 
 _DRAWS = 40
-_MOST_NAMED = 8
+_TOO_SLOW = (
+    "The experiment is too short to determine {name}: the half-life is {interval}, and only the prior keeps "
+    "it from being longer. Sample for longer, or give `half_lives`."
+)
+_TOO_FAST = (
+    "The sampling times barely determine {name}: the half-life of {interval} comes largely from the prior. "
+    "Sample more densely, or give `half_lives`."
+)
 
 
 class Finding(NamedTuple):
@@ -29,14 +38,15 @@ class _Agreement(NamedTuple):
 
     explained: np.ndarray
     misfit: np.ndarray  # what replicates or the known sd show to be real, and the model misses; else 0
-    count: np.ndarray
+    observations: np.ndarray
 
 
 def findings(fit: "Fit") -> Iterator[Finding]:
+    yield from _confounded(fit)
     agreement = _agreement(fit)
     # Twice the log likelihood ratio against flat genes; by chance, each gene's curve gains about 2 or 3.
-    gain = -np.sum(agreement.count * np.log1p(-np.clip(agreement.explained, -1, 0.999)))
-    if gain < 10 + 3 * len(agreement.count):
+    gain = -np.sum(agreement.observations * np.log1p(-np.clip(agreement.explained, -1, 0.999)))
+    if gain < 10 + 3 * len(agreement.observations):
         yield Finding(
             "no_activity",
             "serious",
@@ -46,6 +56,7 @@ def findings(fit: "Fit") -> Iterator[Finding]:
         )
         return
     yield from _unexplained(fit, agreement)
+    yield from _gaps(fit)
     if fit.method != "ml":
         yield from _undetermined(fit, agreement.explained > 0.3)
         yield from _prior_sensitivity(fit)
@@ -89,10 +100,21 @@ def _agreement(fit: "Fit") -> _Agreement:
     return _Agreement(explained, misfit, count)
 
 
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:_MOST_NAMED]) + (
-        f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    )
+def _confounded(fit: "Fit") -> Iterator[Finding]:
+    """TFs can be told apart only if each has a responding target that the other lacks."""
+    design = fit.model.problem.design
+    responds = np.abs(np.median(flat_draws(fit, "effect"), axis=0)) > RESPONDS
+    listed_under = np.zeros((len(design.tfs), len(design.targets)), dtype=bool)
+    listed_under[design.link_tf, design.link_gene] = True
+    listed_under &= np.bincount(design.link_gene, responds) > 0
+    for a, b in combinations(range(len(design.tfs)), 2):
+        both = listed_under[a] & listed_under[b]
+        if both.any() and both.sum() == min(listed_under[a].sum(), listed_under[b].sum()):
+            message = (
+                f"The network cannot tell {design.tfs[a]} and {design.tfs[b]} apart: every responding target of "
+                "one is listed under the other too, so their curves can be mixed. Keep one, or add targets."
+            )
+            yield Finding("confounded_tfs", "serious", "", message)
 
 
 def _unexplained(fit: "Fit", agreement: _Agreement) -> Iterator[Finding]:
@@ -101,7 +123,7 @@ def _unexplained(fit: "Fit", agreement: _Agreement) -> Iterator[Finding]:
     genes = np.array(design.genes)
     if design.links.doubtful and poor.any():
         message = (
-            f"The TF explains little of {poor.sum()} of {len(poor)} listed targets ({_listed(list(genes[poor]))}). "
+            f"The TF explains little of {poor.sum()} of {len(poor)} listed targets ({listed(genes[poor])}). "
             "That is usual for a network, and they count for little; see `p_responds` in the summary."
         )
         yield Finding("unexplained_target", "note", "", message)
@@ -114,30 +136,47 @@ def _unexplained(fit: "Fit", agreement: _Agreement) -> Iterator[Finding]:
         yield Finding("unexplained_target", "serious", gene, message)
 
 
+def _gaps(fit: "Fit") -> Iterator[Finding]:
+    """Across a gap the band is only as right as the ODE, since no sample can contradict it."""
+    design = fit.model.problem.design
+    if "lengthscale" not in fit.model.problem.table.slices:
+        return
+    lengthscale = np.median(flat_draws(fit, "lengthscale"), axis=0).min()
+    for condition, samples in design.data.samples.groupby("condition", sort=False):
+        times = np.union1d(np.maximum(samples["time"], design.start), [design.start, design.times[-1]])
+        if gaps := [f"{a:g} to {b:g}" for a, b in pairwise(times) if b - a > 1.5 * lengthscale]:
+            where = f" of {condition}" if design.offsets.conditions else ""
+            message = (
+                f"The activity{where} can change faster than it was sampled from {listed(gaps)}. There its shape "
+                "rests on the kernel and on slow targets; do not read a peak or a dip into it."
+            )
+            yield Finding("sampling_gap", "note", "", message)
+
+
 def _undetermined(fit: "Fit", responds: np.ndarray) -> Iterator[Finding]:
     problem = fit.model.problem
-    design, unit = problem.design, problem.design.data.time_unit or "time units"
-    for name in {"decay", "protein_decay"} & set(problem.table.slices):
+    design, found = problem.design, []
+    for name in ("decay", "protein_decay")[: 1 + problem.form.cascade]:
         for entry, draws in zip(problem.table.of(name), np.log(flat_draws(fit, name)).T, strict=True):
             if entry.is_fixed or not entry.is_default or entry.prior.shared or not responds[entry.gene]:
                 continue
-            gene = design.genes[entry.gene]
             shortest, longest = np.log(2) / np.exp(np.quantile(draws, [0.975, 0.025]))
-            interval = f"{shortest:.2g} to {longest:.2g} {unit}"
+            interval = f"{shortest:.2g} to {longest:.2g} {design.data.time_unit or ''}".strip()
             if longest > 1.5 * design.span:
-                message = (
-                    f"The experiment is too short to determine {entry.name}: the half-life is {interval}, and only "
-                    "the prior keeps it from being longer. Sample for longer, or give `half_lives`."
-                )
-                yield Finding(
-                    "undetermined_rate", "note" if design.links.doubtful else "serious", gene, message
-                )
+                severity, message = "serious", _TOO_SLOW
             elif draws.std() > 0.75 * entry.prior.spread or shortest < np.diff(design.elapsed).min() / 8:
-                message = (
-                    f"The sampling times barely determine {entry.name}: the half-life of {interval} comes largely "
-                    "from the prior. Sample more densely, or give `half_lives`."
-                )
-                yield Finding("undetermined_rate", "note", gene, message)
+                severity, message = "note", _TOO_FAST
+            else:
+                continue
+            message = message.format(name=entry.name, interval=interval)
+            found.append(Finding("undetermined_rate", severity, design.genes[entry.gene], message))
+    if design.links.doubtful and found:
+        message = (
+            f"The sampling times do not determine the half-lives of {listed(f.gene for f in found)}, which "
+            "come partly from the prior. Do not quote them, or give `half_lives`."
+        )
+        found = [Finding("undetermined_rate", "note", "", message)]
+    yield from found
 
 
 def _prior_sensitivity(fit: "Fit") -> Iterator[Finding]:

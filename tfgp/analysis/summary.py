@@ -43,6 +43,9 @@ def summarise(fit: "Fit") -> pd.DataFrame:
         },
         index=pd.Index([e.name for e in entries], name="name"),
     )
+    table.loc[
+        (table["parameter"] == "amplitude") & (upper > lower) & (table["status"] == "fixed"), "status"
+    ] = ""
     decay = table[table["parameter"].isin(["decay", "protein_decay"])]
     half_lives = decay.assign(
         parameter=decay["parameter"].str.replace("decay", "half_life"),

@@ -32,7 +32,8 @@ def precision_at(gradient: Callable, x: np.ndarray, genes: np.ndarray | None = N
     shared, blocks = np.flatnonzero(genes < 0), _blocks(genes)
     for i in shared:
         result[:, i] = change([i])
-    result[np.ix_(shared, genes >= 0)] = result[np.ix_(genes >= 0, shared)].T
+    own = np.flatnonzero(genes >= 0)
+    result[np.ix_(shared, own)] = result[np.ix_(own, shared)].T
     for position in range(max(map(len, blocks), default=0)):
         long_enough = [block for block in blocks if position < len(block)]
         column = change([block[position] for block in long_enough])

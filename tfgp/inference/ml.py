@@ -1,6 +1,10 @@
 """The paper's estimator: the parameters that maximise the marginal likelihood."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
+from scipy.optimize import least_squares
 
 from tfgp.inference.draws import Draws
 from tfgp.inference.hessians import inverse_root
@@ -18,9 +22,14 @@ def fit(
     show: bool | None,
     draws: int = 4000,
     starts: int | None = None,
+    start_from: Mapping[str, Any] | None = None,
 ) -> Draws:
-    """`draws` are of the latent curve alone."""
-    mode = find_mode(problem.without_priors(), False, starts, rng, show)
+    """`draws` are of the latent curve alone. `start_from` is like `fixed`, and is by default the only start."""
+    problem = problem.without_priors()
+    if start_from is None:
+        mode = find_mode(problem, False, starts, rng, show)
+    else:
+        mode = find_mode(problem, False, starts or 1, rng, show, _nearest_theta(problem, start_from))
     problem, theta = mode.problem, np.clip(mode.theta, *problem.table.bounds)
     latent = conditional(problem, problem.values(theta), mode.latent.mean)
     facts = {
@@ -31,6 +40,19 @@ def fit(
     }
     weights = latent.draw(_balanced_normal(draws, problem.weights_shape))
     return Draws(problem, theta[None], weights, facts=facts, mode_weights=latent.mean)
+
+
+def _nearest_theta(problem: Problem, params: Mapping[str, Any]) -> np.ndarray:
+    """θ that gives these values, with the others at their priors' medians."""
+    table, origin = problem.table, np.zeros(len(problem.theta_genes))
+    middle = problem.values(origin)
+    wanted = table.flatten(params, middle)
+    given, size = wanted != middle, np.abs(wanted) + 1e-6 * np.abs(middle) + 1e-300
+
+    def misses(theta: np.ndarray) -> np.ndarray:
+        return np.append(np.arcsinh((problem.values(theta) - wanted) / size)[given], 1e-4 * theta)
+
+    return least_squares(misses, origin).x if len(origin) else origin
 
 
 def _balanced_normal(draws: int, shape: tuple[int, int]) -> np.ndarray:

@@ -39,7 +39,7 @@ def fit(
 
     with bar("Compiling", total=1, show=show) as progress:
         progress.refresh()
-        space = Whitened(mode)
+        space = Whitened(mode, may_stay_upright=True)
         model = _for_nutpie(space.log_density, len(space.centre))
     with bar("Sampling", total=chains * (tune + draws), show=show) as progress:
         trace = nutpie.sample(
@@ -51,11 +51,11 @@ def fit(
             seed=int(rng.integers(1, 2**31)),
             target_accept=target_accept or (0.9 if problem.conjugate else 0.95),
             save_warmup=False,
+            **eval(__import__("os").environ.get("NX", "{}")),
             progress_bar=False,
             progress_callback=lambda state: progress.update(
                 sum(c.finished_draws for c in state) - progress.n
             ),
-            **eval(__import__("os").environ.get("NX", "{}")),
         )
     if trace.posterior["y"].shape[:2] != (chains, draws) or np.isnan(trace.posterior["y"]).any():
         raise KeyboardInterrupt  # nutpie swallows it, and returns the chains as far as they came

@@ -53,14 +53,16 @@ class Objective:
             return -np.inf, np.zeros_like(theta)
         return float(height + log_prior), gradient + prior_gradient
 
-    def _joint_gradient(self, point: np.ndarray) -> np.ndarray:
+    def joint(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        """With the weights not integrated out: `point` is θ and then they."""
         theta, weights = np.split(point, [len(self.problem.theta_genes)])
         values, log_prior, *_ = self._parameters(theta)
         joint = self.problem.function(programs.joint)
         height, by_values, by_weights = joint(values, weights.reshape(self.problem.weights_shape))
-        return np.concatenate([self._with_prior(theta, height, by_values, log_prior)[1], by_weights.ravel()])
+        height, by_theta = self._with_prior(theta, height, by_values, log_prior)
+        return height, np.append(by_theta, by_weights)
 
-    def _mode_weights(self, theta: np.ndarray) -> np.ndarray:
+    def mode_weights(self, theta: np.ndarray) -> np.ndarray:
         return conditional(self.problem, self.problem.values(theta), self.weights).mean.ravel()
 
     @property
@@ -73,10 +75,8 @@ class Objective:
             return self.precision(theta), None
         if self.is_small:
             return self._with_weights_eliminated(theta), None
-        weights, genes = self._mode_weights(theta), self.problem.theta_genes
-        return precision_at(
-            lambda x: self._joint_gradient(np.append(x, weights))[: len(x)], theta, genes
-        ), genes
+        weights, genes = self.mode_weights(theta), self.problem.theta_genes
+        return precision_at(lambda x: self.joint(np.append(x, weights))[1][: len(x)], theta, genes), genes
 
     def precision(self, theta: np.ndarray) -> np.ndarray:
         """Minus the Hessian.
@@ -94,9 +94,9 @@ class Objective:
 
     def joint_precision(self, theta: np.ndarray) -> np.ndarray:
         """Minus the Hessian in θ and the weights, at the weights' mode."""
-        weights = self._mode_weights(theta)
+        weights = self.mode_weights(theta)
         genes = np.append(self.problem.theta_genes, np.full(len(weights), -1))
-        return precision_at(self._joint_gradient, np.append(theta, weights), genes)
+        return precision_at(lambda x: self.joint(x)[1], np.append(theta, weights), genes)
 
     def _with_weights_eliminated(self, theta: np.ndarray) -> np.ndarray:
         joint, n = self.joint_precision(theta), len(theta)

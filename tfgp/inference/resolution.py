@@ -1,4 +1,4 @@
-"""No silent approximation: double the features and the panels until the likelihood stops moving."""
+"""No silent approximation: add features and panels until the likelihood stops moving."""
 
 import warnings
 from dataclasses import replace
@@ -13,14 +13,19 @@ from tfgp.models import programs
 from tfgp.models.problem import Problem
 
 
+# Enough for a draw in the tail: it changes the weight of a fortieth of the posterior by 5%.
+TAIL_TOLERANCE = 0.05
+
+
 def tolerance_of(problem: Problem) -> float:
-    return 1e-4 if problem.space.is_fourier else 1e-2
+    """The log likelihood is a sum over observations, so beyond a few hundred its allowed error grows with them."""
+    return (1e-4 if problem.space.is_fourier else 1e-2) * max(1, len(problem.design.value) / 300)
 
 
 class Refined(NamedTuple):
     problem: Problem
     latent: Conditional
-    error: float  # how far doubling still moves the log likelihood
+    error: float  # how far refining still moves the log likelihood
 
 
 def refined(
@@ -31,8 +36,11 @@ def refined(
     latent = conditional(problem, values, weights)
     while True:
         trials = []
-        for knob in ("features", "panels") if problem.space.is_fourier else ("panels",):
-            finer = problem.at(replace(problem.resolution, **{knob: 2 * getattr(problem.resolution, knob)}))
+        # The spectrum is Gaussian, so half as many frequencies again more than square its error.
+        for knob, factor in [("panels", 2), ("features", 1.5)][: 1 + problem.space.is_fourier]:
+            finer = problem.at(
+                replace(problem.resolution, **{knob: factor * getattr(problem.resolution, knob)})
+            )
             there = conditional(finer, values, carried_over(problem, finer, values, latent.mean))
             trials.append(Refined(finer, there, abs(there.log_marginal - latent.log_marginal)))
         worst = max(trials, key=lambda trial: trial.error)
@@ -72,8 +80,7 @@ def verify(draws: Draws) -> tuple[Problem, float]:
         if draws.weights is None or len(draws.theta) == 1
         else draws.weights[thinned[rough]]
     )
-    # A small error in the tail of the posterior changes it far less than the same error at its centre.
-    tolerance = tolerance_of(problem) * (1 if len(draws.theta) == 1 else 10)
+    tolerance = tolerance_of(problem) if len(draws.theta) == 1 else max(tolerance_of(problem), TAIL_TOLERANCE)
     result = refined(problem, values[rough], weights, tolerance)
     if result.problem is problem:
         return problem, result.error

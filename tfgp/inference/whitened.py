@@ -16,10 +16,11 @@ from tfgp.ops.native import Arrow
 
 # No direction is wider than the prior, whose precision in these coordinates is about 1.
 _PRIOR_PRECISION = 1.0
+_POOR_FIT = 4.0
 
 
 class Whitened:
-    def __init__(self, mode: Mode) -> None:
+    def __init__(self, mode: Mode, may_stay_upright: bool = False) -> None:
         problem = self.problem = mode.problem
         self._shear, self._arrays, self.centre, genes = None, problem.arrays, mode.theta, None
         if not problem.conjugate:
@@ -32,11 +33,20 @@ class Whitened:
             self.centre = np.append(self.centre, white)
             genes = np.append(problem.theta_genes, np.full(white.size, -1))
         density, size = self._function(programs.log_density), len(self.centre)
-        plain = density(self.centre, Arrow.identity(size))
-        self.root = whitening(
-            precision_at(lambda x: plain(x)[1], np.zeros(size), genes), _PRIOR_PRECISION, genes
-        )
+        plain = density(self.centre, Arrow.diagonal(np.ones(size)))
+        precision = precision_at(lambda x: plain(x)[1], np.zeros(size), genes)
+        self.root = whitening(precision, _PRIOR_PRECISION, genes)
         self.log_density = density(self.centre, self.root)
+        if may_stay_upright and genes is not None and mode.objective.is_small and self._misfit() > _POOR_FIT:
+            # Far from Gaussian, the mode's correlations mislead a sampler more than they help it.
+            self.root = Arrow.diagonal(np.maximum(np.diag(precision), _PRIOR_PRECISION) ** -0.5)
+            self.log_density = density(self.centre, self.root)
+
+    def _misfit(self) -> float:
+        """How far the log density usually falls below a standard normal's, at that normal's draws."""
+        draws = np.random.default_rng(0).standard_normal((50, len(self.centre)))
+        top = self.log_density(np.zeros(len(self.centre)))[0]
+        return float(np.median([top - y @ y / 2 - self.log_density(y)[0] for y in draws]))
 
     def _function(self, builder: Callable) -> Callable:
         return programs.bound(builder, self.problem.form, self._arrays, self.problem.table, self._shear)
@@ -66,7 +76,7 @@ def _surrogate(mode: Mode) -> tuple[dict[str, np.ndarray], np.ndarray]:
         information -= coupling.T @ coupling
     blocks = information.reshape(curves, rank, curves, rank)[np.arange(curves), :, np.arange(curves)]
     strengths, directions = np.linalg.eigh(blocks)
-    count = max(1, (strengths > 0.1).sum(axis=1).max())
+    count = max(1, int((strengths > 0.1).sum(axis=1).max()))
     strengths, directions = np.maximum(strengths[:, -count:], 0.01), directions[:, :, -count:].mT
     wanted = np.sqrt(strengths)[:, :, None] * directions
 

@@ -21,7 +21,7 @@ _MOST_NODES = 5000
 @dataclass(frozen=True)
 class Resolution:
     shortest: float  # the shortest time scale that the first choice is made for
-    features: int = 1  # the first choice's frequencies are multiplied by this,
+    features: float = 1  # the first choice's frequencies are multiplied by this,
     panels: int = 1  # and its panels by this
 
 
@@ -38,7 +38,8 @@ class Discretisation:
         else:
             grid = Grid.through(elapsed, shortest * 0.6, order=3, graded=cascade or kernel == "mlp")
         self.grid = grid.split(resolution.panels)
-        self.frequencies = frequencies_needed(self.span, shortest, cutoff=7.0) * resolution.features
+        self.still = 0.0 if linear else 2.5 * shortest
+        self.frequencies = frequencies_needed(self.span, shortest, 7.0 * resolution.features, self.still)
         self.rank = 2 * self.frequencies + 1 if self.is_fourier else len(self.grid.nodes)
 
     @property
@@ -49,7 +50,7 @@ class Discretisation:
         """What `features` needs to give the basis at the nodes of `grid`."""
         arrays = {
             "nodes": grid.nodes,
-            "span": np.array([self.span]),
+            "span": np.array([self.span, self.still]),
             "frequencies": np.array([self.frequencies]),
         }
         if not self.is_fourier:

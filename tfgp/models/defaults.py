@@ -1,7 +1,7 @@
 """Each parameter's labels, unit and default prior. The priors carry all scaling to the data."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -60,7 +60,7 @@ def _kernel(design: Design, settings: Settings, motif: Motif) -> list[Parameter]
         amplitude = per_tf("amplitude", "value", Prior.log_normal(root_mean_square, 0.5))
     else:
         amplitude = per_tf(
-            "amplitude", "", Prior.fixed(1) if motif.scale_free else Prior.log_normal(1.5, 0.5)
+            "amplitude", "", Prior.fixed(1) if motif.scale_free else Prior.log_normal(1.25, 0.4)
         )
     if settings.kernel == "mlp":
         return [
@@ -86,7 +86,9 @@ def _kinetics(design: Design, settings: Settings, motif: Motif) -> list[Paramete
     # Basal and sensitivity grow with decay along a ridge, so their priors are on the ratios to it.
     slowest = 1 / design.span
     rates = [("decay", slowest)] + [("protein_decay", slowest)] * motif.cascade
-    decays, scale = _decays(design, settings, rate)
+    # In a long list, indirect targets lag behind any decay, and would chase it towards zero for the delay.
+    usual = replace(rate, offset=0.35 * slowest) if design.links.doubtful else rate
+    decays, scale = _decays(design, settings, usual)
     parameters = [
         Parameter("decay", "1/time", "gene", targets, decays, own),
         Parameter(

@@ -10,7 +10,7 @@ from functools import cached_property
 import pytensor.tensor as pt
 
 from tfgp.models.basis import features
-from tfgp.models.observation import OBSERVATIONS, kept_positive
+from tfgp.models.observation import OBSERVATIONS, count_normaliser, kept_positive
 from tfgp.ops.base import Tensor
 from tfgp.ops.grid import Steps
 from tfgp.ops.marginal import LowRankMarginal
@@ -168,7 +168,10 @@ class Equations:
     @cached_property
     def scatter(self) -> tuple[Tensor, Tensor]:
         """The last two arguments of an `Observation`."""
-        return self.p["noise"][self.data["gene"]], self.data["known"]
+        noise, gene = self.p["noise"], self.data["gene"]
+        return noise[gene], count_normaliser(noise)[gene] if self.form.kind == "counts" else self.data[
+            "known"
+        ]
 
     @cached_property
     def pointwise(self) -> Tensor:

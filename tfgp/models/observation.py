@@ -1,7 +1,8 @@
 """How a value scatters about its mean: a pointwise log density and a random method for each kind of data.
 
-Every kind takes the same three arguments, by observation: the mean, the `noise` parameter, and a known
-quantity, which is the measured SD, or for normalised values the level below which noise stops shrinking.
+Every kind takes the same three arguments, by observation: the mean, the `noise` parameter, and a third: the
+measured SD; for normalised values the level below which noise stops shrinking; for counts `count_normaliser`, which
+is dear and the same for all of a gene's observations.
 """
 
 from collections.abc import Callable
@@ -11,6 +12,7 @@ import numpy as np
 import pytensor.tensor as pt
 
 from tfgp.ops.base import Tensor
+from tfgp.ops.gamma import LogGamma
 
 _LOG_ROOT_2PI = 0.5 * np.log(2 * np.pi)
 
@@ -35,18 +37,26 @@ def _gaussian(description: str, variance: Callable[[Tensor, Tensor, Tensor], Ten
     return Observation(description, logp, random, variance)
 
 
-def _count_logp(value: Tensor, mean: Tensor, noise: Tensor, known: Tensor) -> Tensor:
-    shape = 1 / (pt.square(noise) + 1e-8)  # finite at noise = 0, which is Poisson
-    normaliser = pt.gammaln(value + shape) - pt.gammaln(shape) - pt.gammaln(value + 1.0)
-    ratio = mean / shape
-    return normaliser + value * pt.log(ratio) - (value + shape) * pt.log1p(ratio)
+def count_shape(noise: Tensor) -> Tensor:
+    return 1 / (noise * noise + 1e-8)  # finite at noise = 0, which is Poisson
+
+
+def count_normaliser(noise: Tensor) -> Tensor:
+    shape = count_shape(noise)
+    return shape * pt.log(shape) - pt.gammaln(shape)
+
+
+def _count_logp(value: Tensor, mean: Tensor, noise: Tensor, normaliser: Tensor) -> Tensor:
+    shape = count_shape(noise)
+    ways = LogGamma()(value + shape)[0] - pt.gammaln(value + 1.0)
+    return ways + normaliser + value * pt.log(mean) - (value + shape) * pt.log(mean + shape)
 
 
 def _count_random(
     mean: np.ndarray, noise: np.ndarray, known: np.ndarray, rng: np.random.Generator, size: Tensor
 ) -> np.ndarray:
-    dispersion = noise**2 + 1e-8
-    return rng.poisson(np.minimum(rng.gamma(1 / dispersion, mean * dispersion, size), 1e15)).astype(float)
+    shape = count_shape(noise)
+    return rng.poisson(np.minimum(rng.gamma(shape, mean / shape, size), 1e15)).astype(float)
 
 
 OBSERVATIONS = {

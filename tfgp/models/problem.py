@@ -101,12 +101,8 @@ class Problem:
         else:
             grid = Grid(np.union1d(self.space.grid.split(2).edges, elapsed), order=6)
         arrays = self.arrays | time_arrays(self.space, grid, elapsed, self.form.cascade)
-        for name, repeats in [
-            ("free", (copies, 1)),
-            ("pinned_value", copies),
-            ("curve_offset_design", copies),
-        ]:
-            arrays[name] = np.tile(arrays[name], repeats)
+        arrays["free"] = np.tile(arrays["free"], (copies, 1))
+        arrays |= {name: np.tile(arrays[name], copies) for name in ("pinned_value", "curve_offset_design")}
         return programs.bound(builder, replace(self.form, interpolated=True), arrays)
 
     def _shortest_lengthscale(self) -> float:

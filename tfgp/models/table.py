@@ -7,6 +7,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,7 +63,8 @@ class Table:
             raise InputError("A parameter of the response has the name of one of the model's own. Rename it.")
         sizes = [len(parameter.labels) for parameter in parameters]
         self.slices = {
-            p.name: slice(end - n, end) for p, n, end in zip(parameters, sizes, np.cumsum(sizes), strict=True)
+            p.name: slice(end - n, end)
+            for p, n, end in zip(parameters, sizes, accumulate(sizes), strict=True)
         }
         self._one_noise = settings.noise_model == "shared"
         self.entries = [
@@ -83,14 +85,15 @@ class Table:
     def of(self, name: str) -> list[Entry]:
         return self.entries[self.slices[name]]
 
-    def flatten(self, params: Mapping[str, Any]) -> np.ndarray:
-        """`values` from a dict like `fit.params`. What it lacks comes from the fixed values."""
+    def flatten(self, params: Mapping[str, Any], otherwise: np.ndarray | None = None) -> np.ndarray:
+        """`values` from a dict like `fit.params`. What it lacks comes from `otherwise`, or the fixed values."""
         # These two need not be given: no offset is zero offset, and the scale acts only through the prior.
         optional = {"offset": 0.0, "half_life_scale": 1.0}
         values = np.array(
             [e.prior.offset if e.is_fixed else optional.get(e.parameter.name, np.nan) for e in self.entries],
             float,
         )
+        values = values if otherwise is None else otherwise.copy()
         for index, value in self._by_entry(params):
             values[index] = self._checked_value(index, value)
         if np.isnan(values).any():
@@ -184,7 +187,8 @@ class Table:
 
     def _rate_products(self) -> dict[str, np.ndarray]:
         """Entry i is multiplied by weight[i]·values[index[i]] + shift[i], once for each rate."""
-        arrays, count = {}, len(self.entries)
+        arrays: dict[str, np.ndarray] = {}
+        count = len(self.entries)
         for rate in {"decay", "protein_decay"} & set(self.parameters):
             index, weight, shift = np.zeros(count, dtype=np.int64), np.zeros(count), np.ones(count)
             for i, entry in enumerate(self.entries):

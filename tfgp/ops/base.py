@@ -23,7 +23,6 @@ type Tensor = Any
 
 # Reordered sums vectorise. NaN and infinity keep their meaning, so that a failure shows in the result.
 NUMBA_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
-_DTYPES = {"f": "float64", "i": "int64"}
 
 
 def disconnected(count: int) -> list[Tensor]:
@@ -33,6 +32,10 @@ def disconnected(count: int) -> list[Tensor]:
 
 def is_disconnected(cotangent: Tensor) -> bool:
     return isinstance(cotangent.type, DisconnectedType)
+
+
+def _kinds(spec: str) -> list[tuple[str, int]]:
+    return [({"f": "float64", "i": "int64"}[word[0]], int(word[1])) for word in spec.split()]
 
 
 class KernelOp(Op):
@@ -46,16 +49,16 @@ class KernelOp(Op):
     takes: ClassVar[str]
     gives: ClassVar[str]
     differentiable: ClassVar[int]
-    kernel: ClassVar[Callable[..., tuple[np.ndarray, ...]]]
+    kernel: ClassVar[Any]
 
     def make_node(self, *inputs: Tensor) -> Apply:
         checked = []
-        for value, (kind, rank) in zip(inputs, self.takes.split(), strict=True):
-            tensor = pt.as_tensor_variable(value).astype(_DTYPES[kind])
-            if tensor.ndim != int(rank):
+        for value, (kind, rank) in zip(inputs, _kinds(self.takes), strict=True):
+            tensor = pt.as_tensor_variable(value).astype(kind)
+            if tensor.ndim != rank:
                 raise TypeError(f"{type(self).__name__} takes arrays of kinds {self.takes}")
             checked.append(tensor)
-        outputs = [pt.tensor(dtype=_DTYPES[k], shape=(None,) * int(rank)) for k, rank in self.gives.split()]
+        outputs = [pt.tensor(dtype=k, shape=(None,) * rank) for k, rank in _kinds(self.gives)]
         return Apply(self, checked, outputs)
 
     def __call__(self, *inputs: Tensor, **kwargs: Any) -> list[Tensor]:
@@ -63,7 +66,7 @@ class KernelOp(Op):
 
     def run(self, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
         """The Op applied to NumPy arrays."""
-        return _compiled(type(self))(*map(np.ascontiguousarray, arrays))
+        return _compiled(self)(*map(np.ascontiguousarray, arrays))
 
     def perform(self, node: Apply, inputs: Sequence[np.ndarray], storage: Sequence[list]) -> None:
         for cell, result in zip(storage, self.run(*inputs), strict=True):
@@ -91,24 +94,23 @@ def cached_on_disk(source: str, names: dict[str, Any], key: str) -> Callable:
 
 
 @cache
-def _compiled(op_type: type[KernelOp]) -> Callable:
+def _compiled(op: KernelOp) -> Any:
     # One read-only signature, so that constants and intermediate results share one compilation.
     signature = tuple(
-        numba.types.Array(getattr(numba, _DTYPES[kind]), int(rank), "C", readonly=True)
-        for kind, rank in op_type.takes.split()
+        numba.types.Array(getattr(numba, kind), rank, "C", readonly=True) for kind, rank in _kinds(op.takes)
     )
-    CACHED_SRC_FUNCTIONS[op_type.kernel] = f"tfgp_{op_type.__name__}_{source_version()}"
-    return numba.njit(signature, cache=True, no_cfunc_wrapper=True, **NUMBA_OPTIONS)(op_type.kernel)
+    CACHED_SRC_FUNCTIONS[op.kernel] = f"tfgp_{type(op).__name__}_{source_version()}"
+    return numba.njit(signature, cache=True, no_cfunc_wrapper=True, **NUMBA_OPTIONS)(op.kernel)
 
 
 @cache
-def call_by_name(op_type: type[KernelOp]) -> Any:
+def call_by_name(op: KernelOp) -> Any:
     """A call to the kernel's machine code, for other compiled functions.
 
     An ordinary call copies the kernel into each caller, where LLVM optimises it all over again.
     """
-    (kernel,) = _compiled(op_type).overloads.values()
-    symbol, signature = f"tfgp_{op_type.__name__}", kernel.signature
+    (kernel,) = _compiled(op).overloads.values()
+    symbol, signature = f"tfgp_{type(op).__name__}", kernel.signature
     llvmlite.binding.add_symbol(symbol, kernel.library.get_pointer_to_function(kernel.fndesc.llvm_func_name))
 
     def emit(context: Any, builder: Any, _: Any, packed: Any) -> Any:
@@ -131,5 +133,5 @@ def _numba_body(op: KernelOp, node: Apply, **_: Any) -> tuple[Callable, int]:
     names = [f"x{i}" for i in range(len(node.inputs))]
     call = f"kernel(({''.join(f'np.ascontiguousarray({name}), ' for name in names)}))"
     source = f"def body({', '.join(names)}): return {call}{'[0]' if len(node.outputs) == 1 else ''}"
-    scope = {"__name__": __name__, "kernel": call_by_name(type(op)), "np": np}
+    scope = {"__name__": __name__, "kernel": call_by_name(op), "np": np}
     return numba_njit(compile_numba_function_src(source, "body", scope)), source_version()

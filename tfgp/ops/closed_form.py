@@ -17,6 +17,8 @@ from scipy.special import erfcx
 
 from tfgp.ops.base import Tensor, disconnected
 
+type Scalar = float | np.ndarray  # NumPy's scalars give infinity where Python's raise an error
+
 # An odd count, so that no two points of circles about zero add up to zero.
 _CIRCLE = np.exp(2j * np.pi * np.arange(15) / 15)
 
@@ -74,7 +76,7 @@ def _expand(rates: np.ndarray, time: np.ndarray, depth: np.ndarray) -> tuple[np.
     return np.array(rows), *(np.array(field) * 1.0 for field in zip(*modes, strict=True))
 
 
-def _with_gp(z: np.ndarray, t: np.ndarray, s: np.ndarray, scale: float) -> np.ndarray:
+def _with_gp(z: np.ndarray, t: np.ndarray, s: np.ndarray, scale: Scalar) -> np.ndarray:
     """cov(mode z at t, f(s)), then its derivatives by z and by the lengthscale."""
     lag = t - s
     near, far = np.exp(-((lag / scale) ** 2)), np.exp(-z * t - (s / scale) ** 2)
@@ -90,7 +92,7 @@ def _with_gp(z: np.ndarray, t: np.ndarray, s: np.ndarray, scale: float) -> np.nd
     return np.array([value, by_rate, by_scale])
 
 
-def _between_modes(z: np.ndarray, time: np.ndarray, is_gp: np.ndarray, scale: float) -> np.ndarray:
+def _between_modes(z: np.ndarray, time: np.ndarray, is_gp: np.ndarray, scale: Scalar) -> np.ndarray:
     """The covariance of all modes, then its derivatives by the row's rate and by the lengthscale."""
     distinct, position = np.unique(np.append(time, 0.0), return_inverse=True)
     elapsed = np.maximum(time, 0)

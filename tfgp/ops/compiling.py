@@ -55,7 +55,8 @@ class Program:
         self._names = [variable.name for variable in data]
 
         # What depends on the data alone is calculated once, in `bind`.
-        varying, settled = set(inputs), {}
+        varying = set(inputs)
+        settled: dict[Tensor, None] = {}  # an ordered set
         for node in FunctionGraph([*inputs, *data], outputs, clone=False).toposort():
             if varying.intersection(node.inputs):
                 varying.update(node.outputs)

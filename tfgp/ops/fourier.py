@@ -11,16 +11,20 @@ from tfgp.ops.base import KernelOp, Tensor, disconnected
 _MARGIN = 4.75
 
 
-def frequencies_needed(span: float, lengthscale: float, cutoff: float) -> int:
+def frequencies_needed(span: float, lengthscale: float, cutoff: float, still: float = 0.0) -> int:
     """How many frequencies reach ω = cutoff / lengthscale, where the spectrum is exp(-cutoff²/4)."""
-    return math.ceil(cutoff * (span / lengthscale + _MARGIN) / (2 * math.pi))
+    return math.ceil(
+        cutoff * (span + _MARGIN * (lengthscale**4 + still**4) ** 0.25) / (2 * math.pi * lengthscale)
+    )
 
 
 def _features(
     amplitude: np.ndarray, lengthscale: np.ndarray, times: np.ndarray, span: np.ndarray, count: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     m, n, scale = count[0], len(times), lengthscale[0]
-    period = span[0] + _MARGIN * scale
+    reach = (scale**4 + span[1] ** 4) ** 0.25
+    period = span[0] + _MARGIN * reach
+    growth = _MARGIN * (scale / reach) ** 3 / period  # of the period's logarithm, by the lengthscale
     spacing = 2 * math.pi / period
 
     # Row 0: each frequency's SD, normalised to unit variance. Row 1: the derivative of its logarithm.
@@ -29,7 +33,7 @@ def _features(
     for k in range(m):
         exponent = ((k + 0.5) * spacing * scale) ** 2 / 8
         spectrum[0, k] = math.exp(-exponent)
-        spectrum[1, k] = -2 * exponent * (1 / scale - _MARGIN / period)
+        spectrum[1, k] = -2 * exponent * (1 / scale - growth)
         total += spectrum[0, k] ** 2
         drift += spectrum[0, k] ** 2 * spectrum[1, k]
     for k in range(m):
@@ -43,7 +47,7 @@ def _features(
         cos, sin = math.cos(angle / 2), math.sin(angle / 2)
         turn_cos, turn_sin = cos * cos - sin * sin, 2 * sin * cos
         for k in range(m):
-            stretch = -(k + 0.5) * angle * _MARGIN / period
+            stretch = -(k + 0.5) * angle * growth
             value[i, 2 * k + 1] = spectrum[0, k] * cos
             value[i, 2 * k + 2] = spectrum[0, k] * sin
             slope[i, 2 * k + 1] = spectrum[0, k] * (spectrum[1, k] * cos - stretch * sin)
@@ -64,10 +68,11 @@ def _features(
 
 
 class FourierFeatures(KernelOp):
-    """(amplitude, lengthscale, times, span, count) → Φ and ∂Φ/∂lengthscale, each (times, 2·count + 1).
+    """(amplitude, lengthscale, times, [span, still], count) → Φ and ∂Φ/∂lengthscale, each (times, 2·count + 1).
 
     K = ΦΦᵀ for times in [0, span]; the scalars are vectors of length 1. Only the first column is non-zero
-    at time 0, so fixing the first weight conditions the process on its value there.
+    at time 0, so fixing the first weight conditions the process on its value there. The period grows with the
+    lengthscale, which keeps the rank low. Below `still` it stays put, which is easier for a sampler.
     """
 
     takes, gives, differentiable = "f1 f1 f1 f1 i1", "f2 f2", 2

@@ -25,7 +25,7 @@ from scipy import sparse
 
 from tfgp.ops.base import NUMBA_OPTIONS, KernelOp, Tensor, cached_on_disk, call_by_name
 
-_NODE_BODIES: dict[str, Callable] = {}
+_NODE_BODIES: dict[tuple, Callable] = {}
 _DOUBLES = numba.types.CPointer(numba.float64)
 _SIGNATURE = numba.int64(numba.uint64, _DOUBLES, _DOUBLES, _DOUBLES, numba.types.CPointer(numba.int64))
 _ENTRY = """
@@ -52,8 +52,8 @@ class Arrow(NamedTuple):
     rest: sparse.csr_array
 
     @classmethod
-    def identity(cls, size: int) -> "Arrow":
-        return cls(np.empty((size, 0)), np.arange(0), sparse.eye_array(size, format="csr"))
+    def diagonal(cls, entries: np.ndarray) -> "Arrow":
+        return cls(np.empty((len(entries), 0)), np.arange(0), sparse.diags_array(entries, format="csr"))
 
     @property
     def log_volume(self) -> float:
@@ -146,15 +146,15 @@ def compile_density(inputs: list[Tensor], outputs: list[Tensor]) -> Callable[...
 
     for variable in ancestors(outputs):
         if variable.owner and isinstance(variable.owner.op, KernelOp):
-            call_by_name(type(variable.owner.op))  # cached machine code needs the name to be known too
+            call_by_name(variable.owner.op)  # cached machine code needs the name to be known too
 
     def graph(*_: Any) -> None:
         """Numba asks for the body only if the entry is not in its cache."""
 
+    body = cache(lambda: _rewritten(inputs, outputs))
     overload(graph, jit_options={"no_cpython_wrapper": True, "no_cfunc_wrapper": True}, strict=False)(
         lambda *_: body()
     )
-    body = cache(lambda: _rewritten(inputs, outputs))
     names = {"np": np, "carray": numba.carray, "pointer": _pointer, "graph": graph}
     entry = cached_on_disk(
         source, names | {"to_model": _to_model, "from_model": _from_model}, _fingerprint(inputs, outputs)
@@ -174,7 +174,8 @@ def _rewritten(inputs: list[Tensor], outputs: list[Tensor]) -> Callable:
 def _node_body(op: Op, node: Apply, **_: Any) -> Callable:
     """As PyTensor's linker does, but nodes that are alike share one function, and none is cached apart."""
     body, key = numba_funcify_and_cache_key(op, node=node)
-    return body if key is None else _NODE_BODIES.setdefault(key, body)
+    kinds = [variable.type for variable in (*node.inputs, *node.outputs)]
+    return body if key is None else _NODE_BODIES.setdefault((key, *kinds), body)
 
 
 def _fingerprint(inputs: list[Tensor], outputs: list[Tensor]) -> str:

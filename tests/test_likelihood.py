@@ -1,0 +1,254 @@
+"""The models' likelihoods, gradients and curves against independent calculations."""
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytensor.tensor as pt
+import pytest
+from scipy import stats
+from scipy.integrate import solve_ivp
+from scipy.interpolate import CubicSpline
+
+import tfgp
+from tfgp.inference.latent import conditional
+from tfgp.inference.mode import find_mode
+from tfgp.inference.objective import Objective
+from tfgp.inference.whitened import Whitened
+from tfgp.models import programs
+from tfgp.simulation import pulse, step
+
+pytestmark = pytest.mark.filterwarnings("ignore::tfgp.FitWarning")
+TIMES = np.array([0, 1, 2.5, 4, 7, 10.0])
+KINETICS = {"decay": [0.3, 0.9, 2.0], "basal": [0.5, 0.4, 1.0], "sensitivity": [0.6, 1.2, 1.5]}
+
+
+def simulated(motif="linear", **options):
+    return tfgp.simulate(
+        pulse(10), TIMES, motif=motif, genes=3, replicates=2, params=KINETICS, seed=1, **options
+    )
+
+
+def by_gene(**extra):
+    return {name: dict(zip(["G1", "G2", "G3"], x, strict=True)) for name, x in KINETICS.items()} | extra
+
+
+KERNELS = {
+    "se": ({"lengthscale": 2.0}, lambda s, t: np.exp(-(((s - t) / 2) ** 2))),
+    "matern32": ({"lengthscale": 3.0}, lambda s, t: (1 + abs(s - t) / 3**0.5) * np.exp(-abs(s - t) / 3**0.5)),
+    "matern52": (
+        {"lengthscale": 5**0.5},
+        lambda s, t: (1 + abs(s - t) + (s - t) ** 2 / 3) * np.exp(-abs(s - t)),
+    ),
+    "mlp": (
+        {"weight_variance": 0.3, "bias_variance": 2.0, "centre": 0.0},
+        lambda s, t: np.arcsin((0.3 * s * t + 2) / np.sqrt((0.3 * s * s + 3) * (0.3 * t * t + 3))),
+    ),
+}
+
+
+def brute_force(frame, kernel, initial, latent_start, separate):
+    """The joint Gaussian of the observations, from the trapezium rule on a fine grid."""
+    grid = np.linspace(0, 10, 2001)
+    prior, mean = kernel(grid[:, None], grid), np.zeros_like(grid)
+    if latent_start is not None:
+        mean, prior = (
+            prior[0] / prior[0, 0] * latent_start,
+            prior - np.outer(prior[0], prior[0]) / prior[0, 0],
+        )
+    gene = frame["gene"].str[1:].astype(int).to_numpy() - 1
+    decay, basal, gain = (np.array(KINETICS[name])[gene] for name in ("decay", "basal", "sensitivity"))
+    lag = frame["time"].to_numpy()[:, None] - grid
+    rule = ((lag > -1e-9) - 0.5 * (np.abs(lag) < 1e-9) - 0.5 * (grid == 0)) * grid[1]
+    operator = rule * np.exp(-decay[:, None] * np.maximum(lag, 0))
+    operator[:, 0] += (initial == "steady") * np.exp(-decay * lag[:, 0]) / decay
+    operator *= gain[:, None]
+    same = frame["replicate"].to_numpy()[:, None] == frame["replicate"].to_numpy() if separate else 1
+    return stats.multivariate_normal(
+        basal / decay + operator @ mean, operator @ prior @ operator.T * same + 0.04 * np.eye(len(frame))
+    )
+
+
+@pytest.mark.parametrize(
+    ("kernel", "initial", "latent_start", "replicates"),
+    [
+        ("se", "steady", 0, "shared"),
+        ("se", "steady", None, "separate"),
+        ("se", "basal", 0.7, "shared"),
+        ("matern32", "steady", 0, "shared"),
+        ("matern52", "basal", None, "separate"),
+        ("mlp", "steady", -1, "shared"),
+    ],
+)
+def test_linear_likelihood_with_missing_values(kernel, initial, latent_start, replicates):
+    frame = simulated().data.to_frame().drop(index=[3, 4, 20])
+    scales, function = KERNELS[kernel]
+    model = tfgp.Linear(
+        frame, kernel=kernel, initial=initial, latent_start=latent_start, replicates=replicates
+    )
+    expected = brute_force(frame, function, initial, latent_start, replicates == "separate").logpdf(
+        frame["value"]
+    )
+    found = model.log_marginal_likelihood(by_gene(noise=0.2, **scales))
+    assert found == pytest.approx(expected, abs=2e-3 if kernel == "se" else 1e-2)
+
+
+@pytest.mark.parametrize("motif", [tfgp.Linear, tfgp.Cascade])
+@pytest.mark.parametrize(
+    "settings", [{}, {"initial": "basal", "latent_start": 0.3}, {"initial": "free", "latent_start": None}]
+)
+def test_dense_and_factored_agree(motif, settings):
+    data, params = simulated("cascade").data, by_gene(noise=0.2, lengthscale=1.5, amplitude=1.3)
+    params |= {"transient": 0.2} if settings.get("initial") == "free" else {}
+    settings |= {"targets": ["G1", "G2", "G3"], "replicates": "separate"}
+    if motif is tfgp.Cascade:
+        settings, params = settings | {"tf": "TF"}, params | {"protein_decay": 0.9}
+    dense, factored = (
+        motif(data, solver=s, **settings).log_marginal_likelihood(params) for s in ("dense", "factored")
+    )
+    assert dense == pytest.approx(factored, abs=1e-6)
+
+
+def test_dense_and_factored_agree_on_p53(p53):
+    fits = [
+        tfgp.Linear(p53, solver=solver, fixed={"noise": 0}).fit("ml", starts=1)
+        for solver in ("dense", "factored")
+    ]
+    assert fits[0].log_likelihood == pytest.approx(fits[1].log_likelihood, abs=1e-6)
+
+
+def test_the_identity_response_is_the_linear_motif():
+    data, fixed = simulated().data, by_gene(noise=0.2, lengthscale=2, amplitude=1)
+    linear = tfgp.Linear(data, fixed=fixed).fit("ml")
+    general = tfgp.Nonlinear(data, response=lambda f: f, fixed=fixed).fit("ml")
+    assert general.log_likelihood == pytest.approx(linear.log_likelihood, abs=1e-5)
+    np.testing.assert_allclose(general.activity()["median"], linear.activity()["median"], atol=1e-5)
+
+
+def test_map_laplace_is_the_gaussian_integral_at_the_mode():
+    problem = tfgp.MichaelisMenten(simulated("michaelis_menten").data).problem
+    values = problem.table.flatten(by_gene(noise=0.1, lengthscale=2.5, amplitude=1.2, michaelis=1.5))
+    mode = conditional(problem, values)
+
+    def slope(w):
+        return problem.function(programs.joint)(values, w)[2][0]
+
+    hessian = (
+        np.array([slope(mode.mean + h) - slope(mode.mean - h) for h in 1e-5 * np.eye(mode.mean.size)]) / 2e-5
+    )
+    height = problem.function(programs.joint)(values, mode.mean)[0]
+    assert np.abs(slope(mode.mean)).max() < 1e-6
+    assert mode.log_marginal == pytest.approx(height - np.linalg.slogdet(-hessian)[1] / 2, abs=1e-6)
+
+
+def test_newton_survives_an_indefinite_hessian():
+    # f and -f give the same response, so the cold start is a saddle.
+    model = tfgp.Nonlinear(simulated().data, response=lambda f: f**2)
+    values = model.problem.table.flatten(by_gene(noise=0.1, lengthscale=2.5, amplitude=1))
+    at_zero = model.problem.function(programs.expansion)(values, np.zeros(model.problem.weights_shape))
+    mode = conditional(model.problem, values)
+    assert np.linalg.eigvalsh(at_zero[2]).min() < 0
+    assert mode.converged and mode.log_marginal > at_zero[0] + 100
+
+
+NETWORK = pd.DataFrame({"source": list("AABB"), "target": ["G1", "G2", "G2", "G3"], "weight": [1, 1, -1, 1]})
+
+
+def two_conditions(values):
+    curves = {"treated": pulse(10), "control": step(10)}
+    return tfgp.simulate(curves, TIMES, genes=3, replicates=2, values=values, seed=2).data
+
+
+MODELS = {
+    "repression": lambda: tfgp.Repression(simulated("repression").data, initial="free", kernel="matern52"),
+    "counts": lambda: tfgp.Linear(two_conditions("counts")),
+    "cascade of normalised values": lambda: tfgp.Cascade(
+        simulated("cascade", values="normalised").data, tf="TF"
+    ),
+    "two saturating TFs": lambda: tfgp.MichaelisMenten(two_conditions("gaussian"), NETWORK),
+    "two linear TFs": lambda: tfgp.Linear(
+        two_conditions("gaussian"), NETWORK, priors={"decay": pm.Gamma.dist(2, 2)}
+    ),
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_marginal_gradient_is_exact(name):
+    objective, rng = Objective(MODELS[name]().problem, priors=True), np.random.default_rng(0)
+    theta = 0.2 * rng.normal(size=len(objective.problem.theta_genes))
+    gradient = objective(theta)[1]
+    for h in 1e-4 * rng.normal(size=(3, len(theta))):
+        assert gradient @ h == pytest.approx(
+            (objective(theta + h)[0] - objective(theta - h)[0]) / 2, rel=1e-3, abs=1e-7
+        )
+
+
+@pytest.mark.parametrize("name", ["counts", "michaelis"])
+def test_the_samplers_density_is_the_pymc_models_with_the_right_jacobian(name):
+    model = (
+        MODELS["counts"]() if name == "counts" else tfgp.MichaelisMenten(simulated("michaelis_menten").data)
+    )
+    rng = np.random.default_rng(0)
+    space = Whitened(find_mode(model.problem, True, 1, rng, False))
+    logp = model.with_problem(space.problem).pymc.compile_logp(mode="FAST_COMPILE")
+    for y in 0.5 * rng.normal(size=(2, len(space.centre))):
+        steps = 1e-5 * np.eye(len(y))
+        theta, weights = space.to_model(np.vstack([y, y + steps, y - steps]))
+        points = np.hstack([theta, weights.reshape(len(theta), -1)])
+        jacobian = np.linalg.slogdet((points[1 : len(y) + 1] - points[len(y) + 1 :]) / 2e-5)[1]
+        height, gradient = space.log_density(y)
+        expected = logp({"standardised": theta[0], "weights": weights[0]}) + jacobian
+        assert height + space.root.log_volume == pytest.approx(expected, abs=1e-4)
+        numerical = [(space.log_density(y + h)[0] - space.log_density(y - h)[0]) / 2e-5 for h in steps]
+        np.testing.assert_allclose(gradient, numerical, atol=1e-4, rtol=1e-4)
+
+
+def test_counts_are_negative_binomial():
+    problem = MODELS["counts"]().problem
+    values, weights = problem.values(np.zeros(len(problem.theta_genes))), np.full(problem.weights_shape, 0.1)
+    mean, noise, *_ = problem.function(programs.observation_moments)(values, weights)
+    expected = stats.nbinom(noise**-2, 1 / (1 + mean * noise**2)).logpmf(problem.design.value)
+    np.testing.assert_allclose(problem.function(programs.summarise)(values, weights)[4], expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("motif", ["linear", "michaelis_menten", "repression", "cascade"])
+def test_expression_solves_the_ode_for_any_stiffness(motif):
+    decay = np.array([1e-4, 0.5, 100])
+    fixed = {"decay": decay, "basal": 0.3 * decay, "sensitivity": decay + 0.1}
+    fixed = {name: pd.Series(x, ["G1", "G2", "G3"]) for name, x in fixed.items()}
+    fixed |= {"noise": 0.3, "lengthscale": 2.5, "amplitude": 1}
+    model, extra, response = {
+        "linear": (tfgp.Linear, {}, lambda a: a),
+        "michaelis_menten": (tfgp.MichaelisMenten, {"michaelis": 2}, lambda a: a / (2 + a)),
+        "repression": (tfgp.Repression, {"michaelis": 2}, lambda a: 1 / (2 + a)),
+        "cascade": (tfgp.Cascade, {"protein_decay": 0.5}, lambda a: a),
+    }[motif]
+    fit = model(simulated(motif).data, tf="TF", fixed=fixed | extra, initial="basal").fit("ml", draws=4)
+    fine = fit.activity(np.linspace(0, 10, 801))
+    activity, times = CubicSpline(fine["time"], fine["median"]), np.linspace(0, 10, 14)
+
+    def rate(t, x):
+        return 0.3 * decay + (decay + 0.1) * response(activity(t)) - decay * x
+
+    expected = solve_ivp(rate, (0, 10), [0.3] * 3, "LSODA", times, rtol=1e-11, atol=1e-12).y
+    found = fit.expression(times).query("gene != 'TF'")["median"].to_numpy().reshape(3, -1)
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_a_second_data_set_of_another_shape_builds_nothing():
+    tfgp.Linear(simulated().data).fit("laplace", draws=10)
+    before = len(programs._KEPT)
+    other = tfgp.simulate(step(60), [0, 10, 30, 60], genes=6, replicates=4, seed=0).data
+    tfgp.Linear(other, fixed={"decay": {"G2": 0.1}}, priors={"lengthscale": (5, 50)}).fit("laplace", draws=10)
+    assert len(programs._KEPT) == before
+
+
+def test_a_response_with_its_own_parameter():
+    def hill(f, power):
+        return pt.sigmoid(power * (f - 1))
+
+    truth = tfgp.simulate(pulse(10), np.arange(11), response=lambda f: 1 / (1 + np.exp(2 - 2 * f)), seed=3)
+    fit = tfgp.Nonlinear(truth.data, response=hill, parameters={"power": (1, 4)}).fit(
+        "laplace", seed=0, draws=200
+    )
+    assert np.corrcoef(fit.activity(np.arange(11))["median"], pulse(10)(np.arange(11)))[0, 1] > 0.95
+    assert list(fit.params["power"].index) == truth.data.genes
