@@ -56,7 +56,9 @@ class Learner:
             scores = Scores.joined(in_batches(scorer, profiles.batches(pilot, 300), "", None, False))
             mixture = Mixture.fitted(scores, self.rising)
             # At first every gene counts, so that a common pattern is not the TF's merely by resembling it.
-            undriven = mixture.undriven(scores) if done else np.ones(len(pilot))
+            undriven = (
+                mixture.posterior(scores)[:, -len(SIZES) :].sum(axis=1) if done else np.ones(len(pilot))
+            )
             curves, drifts = (scores.drift @ scorer.drift.T).swapaxes(0, 1)
             nuisances = np.hstack([_offsets(profiles[pilot], drifts, undriven, stated), kept])
             drift = self._drift(curves, undriven)
@@ -87,7 +89,8 @@ def _offsets(profiles: Profiles, drifts: np.ndarray, undriven: np.ndarray, state
 
 class Mixture(NamedTuple):
     """The genome's share of each kind of gene: targets as the prior has them, targets of each clear effect, and
-    undriven genes by size of drift. Small effects get no share of their own, as they could pass for flat."""
+    indirect profiles,
+    and sizes of drift. Small effects get no share of their own, as they could pass for flat."""
 
     weights: np.ndarray
     rising: float
@@ -109,10 +112,17 @@ class Mixture(NamedTuple):
         sizes = self.weights[-len(SIZES) :]
         return sizes / sizes.sum()
 
+    def undriven_prior(self, scores: Scores) -> np.ndarray:
+        weights = self.weights[-scores.undriven.shape[1] :]
+        return weights / weights.sum()
+
+    def posterior(self, scores: Scores) -> np.ndarray:
+        """(genes, kinds)"""
+        return softmax(_by_kind(scores, self.rising) + np.log(self.weights + 1e-300), axis=1)
+
     def undriven(self, scores: Scores) -> np.ndarray:
         """Each gene's posterior probability of not being a target."""
-        posterior = softmax(_by_kind(scores, self.rising) + np.log(self.weights + 1e-300), axis=1)
-        return posterior[:, -len(SIZES) :].sum(axis=1)
+        return self.posterior(scores)[:, -scores.undriven.shape[1] :].sum(axis=1)
 
 
 def _by_kind(scores: Scores, rising: float) -> np.ndarray:

@@ -78,14 +78,16 @@ class Ranker:
 
     @cached_property
     def scorer(self) -> Scorer:
-        typical_effect, uncertainty = self._typical_effect(), self._shapes.covariance()
-        templates = self._shapes.templates(self.genome.logged, typical_effect)
-        generic, even = background.generic_drift(self.samples), np.full(len(SIZES), 1 / len(SIZES))
+        shapes, logged, typical_effect = self._shapes, self.genome.logged, self._typical_effect()
+        generic, rising = background.generic_drift(self.samples), _rising(self._votes.sum(axis=0))
+        learner = background.Learner(generic, shapes.covariance(), self.technical.stop, rising)
         first = Scorer(
-            templates, self.nuisances, background.drift_factor(generic, uncertainty), even, typical_effect
-        )
-        learner = background.Learner(
-            generic, uncertainty, self.technical.stop, _rising(self._votes.sum(axis=0))
+            shapes.templates(logged, typical_effect),
+            shapes.indirect(logged, typical_effect, rising),
+            self.nuisances,
+            background.drift_factor(generic, learner.uncertainty),
+            np.full(len(SIZES), 1 / len(SIZES)),
+            typical_effect,
         )
         return learner.learn(first, self.genome.profiles, self.fresh)
 
@@ -126,7 +128,7 @@ class Ranker:
             scores = Scores.joined(parts)
             fresh = Scores(*(field[: len(self.fresh)] for field in scores))
             mixture = background.Mixture.fitted(fresh, float(_rising(self._votes.sum(axis=0))))
-            by_direction = log_bayes_factor(scores, self.rising[scored], mixture.size_prior)
+            by_direction = log_bayes_factor(scores, self.rising[scored], mixture.undriven_prior(scores))
             likelier = np.arange(len(scored)), by_direction.argmax(axis=1)
             score[scored], effect[scored] = logsumexp(by_direction, axis=1), scores.effect[likelier]
             decay[scored] = scores.decay[likelier]

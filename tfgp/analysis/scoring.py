@@ -14,7 +14,7 @@ _MOST_NUMBERS = 400_000  # in one array, which then stays in the processor's cac
 # Equally likely shares of its effect by which a target strays from the equations.
 _MISFITS = np.array([0.01, 0.03, 0.06, 0.12, 0.3])
 _EFFECT_SPREAD = 0.8
-_CLEAR = 0.7  # of the typical effect
+CLEAR = 0.7  # of the typical effect
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Scores(NamedTuple):
     by_height: np.ndarray  # (genes, 2, heights) log likelihood, at each of the clear effects
     effect: np.ndarray  # posterior mean
     decay: np.ndarray  # (genes, 2, decays) posterior
-    undriven: np.ndarray  # (genes, sizes) log likelihood
+    undriven: np.ndarray  # (genes, indirect profiles, then sizes of drift) log likelihood
     drift: (
         np.ndarray
     )  # (genes, 2, curves) posterior mean of an undriven gene's drift: at unit size, and its own
@@ -49,6 +49,7 @@ class Scores(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Scorer:
     templates: Templates
+    indirect: np.ndarray  # (profiles, samples) of genes that follow the TF only through another
     nuisances: np.ndarray  # (samples, effects)
     drift: np.ndarray  # (samples, curves): a factor of the covariance of drift of unit size
     size_prior: np.ndarray  # of an undriven gene's drift
@@ -94,13 +95,16 @@ class Scorer:
         undriven = evidence.without_template()
         size = softmax(undriven + np.log(self.size_prior), axis=1)
         drift = np.stack([size, size * SIZES], axis=1) @ evidence.coefficients()
-        clear = np.split(templates.effects, 2)[1] >= _CLEAR * self.typical_effect
+        if len(self.indirect):
+            indirect = logsumexp(evidence.log_likelihood(self.indirect), axis=1, b=self.size_prior[:, None])
+            undriven = np.hstack([indirect, undriven])
+        clear = np.split(templates.effects, 2)[1] >= CLEAR * self.typical_effect
         by_height = (joint.sum(axis=1) / self.effect_prior.reshape(2, -1))[:, :, clear]
         driven, by_height = np.log(total) + highest[:, None], np.log(by_height) + highest[:, None, None]
         return Scores(driven, by_height, effect, decay / total[:, :, None], undriven, drift)
 
 
-def log_bayes_factor(scores: Scores, rising: np.ndarray | float, size_prior: np.ndarray) -> np.ndarray:
+def log_bayes_factor(scores: Scores, rising: np.ndarray, undriven_prior: np.ndarray) -> np.ndarray:
     """(genes, direction): each direction's part, given the prior probability that a target rises."""
     direction = np.log(np.stack([1 - np.asarray(rising), np.asarray(rising)], axis=-1))
-    return scores.driven + direction - logsumexp(scores.undriven + np.log(size_prior), axis=1, keepdims=True)
+    return scores.driven + direction - logsumexp(scores.undriven, b=undriven_prior, axis=1, keepdims=True)

@@ -12,7 +12,7 @@ from scipy.stats import norm, qmc
 
 from tfgp.analysis.evidence import leading_factor
 from tfgp.analysis.profiles import indicators
-from tfgp.analysis.scoring import Templates
+from tfgp.analysis.scoring import CLEAR, Templates
 from tfgp.curves import Curves
 from tfgp.inference.latent import conditional
 from tfgp.models import programs
@@ -30,6 +30,7 @@ _DRAWS = 96
 _REFITS = 6  # draws of the parameters at which the activity is inferred again without some genes
 _DECAY_SCORES = np.linspace(-3, 3, 11)  # in prior SDs
 _HEIGHTS = np.geomspace(1 / 8, 8, 18)  # relative to a doubling
+_RELAY_RATES = np.array([1.5, 5.0])  # per span of the experiment
 _RIVAL_SHAPES = 4
 
 
@@ -63,6 +64,7 @@ class Shapes:
     tf: int
     points: pd.DataFrame
     samples: int
+    relay: float | None = None  # the decay rate of a product of the TF, if the gene follows that instead
 
     def templates(self, logged: bool, typical_effect: float) -> Templates:
         mean, deviations = self._normalised[0] * self.orientation, self._normalised[1]
@@ -75,6 +77,20 @@ class Shapes:
         uncertainty = np.sqrt(np.mean(deviations**2, axis=(1, 2)))
         decay_index = np.arange(len(mean)) % len(_DECAY_SCORES)
         return Templates(values, effects[:, 0], self._prior, decay_index, np.log(self._decays), uncertainty)
+
+    def indirect(self, logged: bool, typical_effect: float, rising: float) -> np.ndarray:
+        """(profiles, points) of genes that move against the known targets, a step further downstream."""
+        if abs(rising - 0.5) < 0.25:
+            return np.empty((0, len(self.points)))
+        parts = []
+        for rate in _RELAY_RATES / self._problem.design.span:
+            templates = replace(self, relay=rate).templates(logged, typical_effect)
+            opposite = templates.effects * np.sign(0.5 - rising) >= CLEAR * typical_effect
+            values = templates.values.reshape(-1, len(_DECAY_SCORES), *templates.values.shape[1:]).mean(
+                axis=0
+            )
+            parts.append(values[1:7:2, opposite].reshape(-1, len(self.points)))
+        return np.vstack(parts)
 
     def covariance(self) -> np.ndarray:
         """Between samples, of what the activity's uncertainty adds to a target of unit effect."""
@@ -144,10 +160,13 @@ class Shapes:
         elapsed = np.minimum(design.since_start(self.points["time"]), design.span)
         times = np.union1d(0, elapsed)
         grid = Grid(np.union1d(problem.space.grid.edges, times), order=6)
-        inputs = self._production(grid)
+        inputs, at_rest = self._production(grid), problem.arrays["at_rest"]
+        if self.relay is not None:
+            rates, own = np.full(len(inputs), self.relay), np.arange(len(inputs))
+            inputs = Response().run(inputs, rates, own, at_rest, *grid.steps_to_nodes())[0]
         source = np.arange(len(inputs)).repeat(len(self._decays))
         decays, steps = np.tile(self._decays, len(inputs)), grid.steps_to(times)
-        solved = Response().run(inputs, decays, source, problem.arrays["at_rest"], *steps)[0]
+        solved = Response().run(inputs, decays, source, at_rest, *steps)[0]
         solved = solved.reshape(len(source), len(times), -1, len(design.curves)).swapaxes(1, 2)
         conditions = indicators(design.curves, ["condition"])
         solved -= solved[:, :, :1] @ conditions @ np.linalg.pinv(conditions)
