@@ -6,7 +6,7 @@ from scipy.linalg import LinAlgError, cholesky, solve_triangular
 from tfgp.inference.draws import Draws
 from tfgp.inference.hessians import inverse_root
 from tfgp.inference.latent import conditional
-from tfgp.inference.mode import find_mode
+from tfgp.inference.mode import Mode, find_mode
 from tfgp.models.problem import Problem
 from tfgp.progress import bar
 
@@ -34,14 +34,23 @@ def fit(
 
     weights, failures = rng.standard_normal((draws, *problem.weights_shape)), 0
     log_proposal -= np.sum(weights**2, axis=(1, 2)) / 2
+    guesses = _predicted_modes(mode, theta)
     for i in bar("Latent curves", range(draws), show=show):
         latent = mode.latent
         if len(mode.theta):
             # Newton's method converges quadratically, so its last step ends far closer than this.
-            latent = conditional(problem, problem.values(theta[i]), latent.mean, tolerance=0.05)
+            latent = conditional(problem, problem.values(theta[i]), guesses[i], tolerance=0.05)
         failures += not latent.converged
         latent = latent if np.isfinite(latent.log_marginal) else mode.latent
         weights[i] = latent.draw(weights[i])
         log_proposal[i] -= latent.log_volume
     facts["newton_converged"] = failures <= draws / 100
     return Draws(problem, theta, weights, facts=facts, log_proposal=log_proposal)
+
+
+def _predicted_modes(mode: Mode, theta: np.ndarray) -> np.ndarray:
+    """The weights' mode at each θ to first order, for Newton's method to start from."""
+    size, weights = len(mode.theta), mode.latent.mean
+    pull = (theta - mode.theta) @ mode.objective.joint_precision(mode.theta)[:size, size:]
+    covariance = mode.latent.root @ mode.latent.root.mT
+    return weights - np.einsum("cjk,dck->dcj", covariance, pull.reshape(-1, *weights.shape), order="C")

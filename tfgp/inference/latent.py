@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from tfgp.models import programs
 from tfgp.models.problem import Problem
@@ -46,11 +47,13 @@ def conditional(
 
 
 def _inverse_root(precision: np.ndarray) -> np.ndarray | None:
-    try:
-        root = np.linalg.inv(np.linalg.cholesky(precision)).mT
-    except np.linalg.LinAlgError:
-        return None
-    return root if np.isfinite(root).all() else None
+    roots = np.empty_like(precision)
+    for curve, matrix in enumerate(precision):
+        upper, failed = lapack.dpotrf(matrix)
+        if failed:
+            return None
+        roots[curve] = lapack.dtrtri(upper)[0]
+    return roots if np.isfinite(roots).all() else None
 
 
 def _newton(problem: Problem, values: np.ndarray, weights: np.ndarray, tolerance: float) -> Conditional:

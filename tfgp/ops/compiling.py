@@ -16,13 +16,23 @@ from pytensor.graph import Apply, Constant, FunctionGraph, Op, graph_replace
 from pytensor.graph.rewriting.basic import MergeOptimizer
 from pytensor.graph.traversal import graph_inputs
 from pytensor.link.utils import fgraph_to_python
+from pytensor.tensor.basic import ScalarFromTensor
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
 from pytensor.tensor.math import Dot, Sum
-from pytensor.tensor.shape import SpecifyShape
+from pytensor.tensor.shape import Reshape, Shape, SpecifyShape
+from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor
 
 from tfgp.ops.base import KernelOp, Tensor
 from tfgp.ops.native import compile_density
+
+
+_ONE_CALL: dict[type, Callable] = {
+    SpecifyShape: lambda x, *_: x,
+    Reshape: lambda x, shape: x.reshape(shape),
+    Shape: lambda x: np.array(x.shape, dtype=np.int64),
+    ScalarFromTensor: lambda x: x[()],
+}
 
 
 class Data(dict[str, Tensor]):
@@ -65,9 +75,12 @@ class Program:
         # Numba's rewrites fold what is constant, and can then simplify further.
         from_data = [v for v in settled if set(data) & set(graph_inputs([v])) or (v.owner and not native)]
         stand_ins = {v: v.type() for v in from_data}
-        self._prepare = _with_numpy(data, from_data)
         body = graph_replace(outputs, stand_ins, strict=False)
-        self._run = (compile_density if native else _with_numpy)([*stand_ins.values(), *inputs], body)
+        # Left to itself, PyTensor leaves each generated function in the temporary folder for good.
+        sources = pytensor.config.generated_src_dir or str(pytensor.config.base_compiledir / "sources")
+        with pytensor.config.change_flags(generated_src_dir=sources):
+            self._prepare = _with_numpy(data, from_data)
+            self._run = (compile_density if native else _with_numpy)([*stand_ins.values(), *inputs], body)
 
     def bind(self, arrays: Mapping[str, np.ndarray]) -> Callable:
         prepared = self._prepare(*(arrays[name] for name in self._names))
@@ -94,8 +107,12 @@ def _numpy_body(op: Op, node: Apply, **_: Any) -> Callable:
         return lambda x: np.add.reduce(x, axis=op.axis, dtype=node.outputs[0].dtype)
     if isinstance(op.core_op if isinstance(op, Blockwise) else op, Dot):
         return np.matmul
-    if isinstance(op, SpecifyShape):
-        return lambda x, *_: x
+    if type(op) in _ONE_CALL:
+        return _ONE_CALL[type(op)]
+    if isinstance(op, Subtensor | AdvancedSubtensor) and op.idx_list == (0,):
+        return lambda x, index: x[index]
+    if isinstance(op, Subtensor) and op.idx_list == (slice(0, 1),):
+        return lambda x, start, stop: x[start:stop]
 
     def perform(*arrays: np.ndarray) -> Any:
         storage: list[list] = [[None] for _ in node.outputs]
