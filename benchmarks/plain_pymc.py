@@ -73,7 +73,7 @@ def saturating(data: Arrays, represses: bool) -> pm.Model:
         level = pm.LogNormal("level", np.log(data.level(data.value.min(axis=(0, 2))) / 2), 1)
         sensitivity = pm.LogNormal("gain", np.log(4 * data.scale), 1) * (decay + 1 / data.span)
         michaelis = pm.LogNormal("michaelis", 0, np.log(10) / 1.96, shape=genes)[:, None]
-        f = _curve(grid, pm.LogNormal("amplitude", np.log(1.5), 0.5), length)
+        f = _curve(grid, pm.LogNormal("amplitude", np.log(1.25), 0.4), length)
         activity = pt.exp(f - f[0] * pt.exp(-((grid / length) ** 2)))
         response = (1 if represses else activity) / (michaelis + activity)
         mean = level[:, None] + sensitivity[:, None] * _solve(response, decay, grid, sampled)
@@ -102,9 +102,9 @@ def cascade(data: Arrays) -> pm.Model:
 
 
 def _lengthscale(data: Arrays) -> pt.TensorVariable:
-    return pm.LogNormal(
-        "lengthscale", np.log(0.75 * np.sqrt(np.median(np.diff(data.times)) * data.span)), 0.5
-    )
+    gap = np.median(np.diff(data.times))
+    excess = pm.LogNormal("lengthscale_excess", np.log(0.75 * np.sqrt(gap * data.span) - gap / 2), 0.55)
+    return pm.Deterministic("lengthscale", gap / 2 + excess)
 
 
 def _rate(name: str, data: Arrays, count: int) -> pt.TensorVariable:

@@ -233,6 +233,8 @@ def main() -> None:
     SAMPLING.update(workloads.TINY if options.tiny else {})
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
+    for case in CASES.values():
+        case.require_same_priors()
     print("| work | tfgp | peer | ratio | goal | met |\n|---|---|---|---|---|---|", flush=True)
     with SCRATCH:
         for name in options.only or ROWS:

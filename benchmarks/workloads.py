@@ -39,6 +39,18 @@ class Case(NamedTuple):
         }[self.motif]
         return build(plain_pymc.Arrays.of(self.data(), last=self.settings.get("tf")))
 
+    def require_same_priors(self) -> None:
+        """The baseline restates our defaults. This compares those that have one name in both."""
+        import numpy as np
+        import pymc as pm
+
+        table, plain = self.ours().problem.table, self.plain()
+        for name in table.parameters.keys() & plain.named_vars.keys():
+            draws = pm.draw(plain[name], 4000, random_seed=1, mode="FAST_COMPILE")
+            ours = [table.of(name)[0].prior.at(z) for z in (-1, 1)]
+            if not np.allclose(np.quantile(draws, [0.1587, 0.8413]), ours, rtol=0.05):
+                raise RuntimeError(f"plain_pymc.py and {self.motif} differ in the prior of {name}.")
+
 
 def simulated(genes: int, replicates: int, conditions: int) -> Any:
     from tfgp.simulation import pulse

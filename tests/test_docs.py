@@ -1,6 +1,7 @@
 """The Python blocks of the README and the manual run, in order, as a reader would paste them."""
 
 import re
+import shutil
 import textwrap
 from pathlib import Path
 
@@ -20,7 +21,7 @@ def blocks(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch, load_or_skip):
-    (tmp_path / "data").symlink_to(ROOT / "data")
+    shutil.copytree(ROOT / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
     plt.switch_backend("Agg")
     namespace = {"__name__": "__main__"}
