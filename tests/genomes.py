@@ -108,11 +108,11 @@ def _direct_score(ranker, row):
     values, nuisances, drift = profiles.values[row, seen], scorer.nuisances[seen], scorer.drift[seen]
     direction = np.where(scorer.templates.effects > 0, ranker.rising[row], 1 - ranker.rising[row])
     target, indirect, other = [], [], []
-    for size, size_prior in zip(SIZES, scorer.size_prior, strict=True):
+    for size in SIZES:
         shape = np.diag(1 / profiles.weights[row, seen]) + nuisances @ nuisances.T + size**2 * drift @ drift.T
         log_density = multivariate_t(shape=shape, df=DEGREES).logpdf
         target.append(log_density(values - scorer.templates.values[:, :, seen]))
-        indirect.append(log_density(values - scorer.indirect[:, seen]) + np.log(size_prior))
+        indirect.append(log_density(values - scorer.indirect[:, seen]))
         other.append(log_density(values))
-    undriven = np.append(logsumexp(indirect, axis=0), other)
+    undriven = np.append(logsumexp(indirect, axis=0, b=scorer.indirect_prior), other)
     return logsumexp(target, b=scorer.prior * direction) - logsumexp(undriven, b=1 / len(undriven))

@@ -109,7 +109,7 @@ def test_silent_genes_have_no_evidence(hard, small):
     matrix.iloc[-1], matrix.iloc[-2], matrix.iloc[-3] = 0.0, np.nan, 100.0
     table = hard[1].rank(replace(small, matrix=matrix)).set_index("gene")
     assert table.notna().all().all()
-    assert table.loc[matrix.index[-2:], ["score", "fdr"]].to_numpy().tolist() == [[0, 1], [0, 1]]
+    assert (table["score"][matrix.index[-2:]] == 0).all() and (table["fdr"][matrix.index[-2:]] > 0.5).all()
     assert table["score"][matrix.index[-3]] < 0
     assert hard[1].rank(replace(small, matrix=matrix.iloc[-1:]))["score"].tolist() == [0]
 
@@ -145,10 +145,10 @@ def hill(data, **settings):
     ("motif", "model", "method", "settings"),
     [
         ("linear", tfgp.Linear, "ml", {"replicates": "separate"}),
-        ("linear", tfgp.Linear, "variational", {"initial": "free", "kernel": "matern52"}),
+        ("linear", tfgp.Linear, "laplace", {"initial": "free", "kernel": "matern52"}),
         ("cascade", tfgp.Cascade, "laplace", {"tf": "TF"}),
         ("michaelis_menten", tfgp.MichaelisMenten, "laplace", {}),
-        ("repression", tfgp.Repression, "ml", {}),
+        ("repression", tfgp.Repression, "laplace", {}),
         ("michaelis_menten", hill, "laplace", {}),
     ],
 )

@@ -19,6 +19,10 @@ _MOST_LEARNT = 0.85  # the rest of the drift stays generic, for the rare gene th
 _GENES_TO_LEARN_HALF = 30
 _UNCERTAINTY_SHARE = 0.1
 _MORE_EFFECTS = 4
+_UNSEEN = 0.1  # a share of targets kept for effects that few others have
+_CAUTION = (
+    2.5  # the fitted shares take in some genes that drift like targets, so the odds are divided by this
+)
 _PRIOR_TARGETS = 0.5  # in genes, beside one for each size of drift
 
 
@@ -56,9 +60,7 @@ class Learner:
             scores = Scores.joined(in_batches(scorer, profiles.batches(pilot, 300), "", None, False))
             mixture = Mixture.fitted(scores, self.rising)
             # At first every gene counts, so that a common pattern is not the TF's merely by resembling it.
-            undriven = (
-                mixture.posterior(scores)[:, -len(SIZES) :].sum(axis=1) if done else np.ones(len(pilot))
-            )
+            undriven = mixture.drifting(scores) if done else np.ones(len(pilot))
             curves, drifts = (scores.drift @ scorer.drift.T).swapaxes(0, 1)
             nuisances = np.hstack([_offsets(profiles[pilot], drifts, undriven, stated), kept])
             drift = self._drift(curves, undriven)
@@ -116,13 +118,19 @@ class Mixture(NamedTuple):
         weights = self.weights[-scores.undriven.shape[1] :]
         return weights / weights.sum()
 
-    def posterior(self, scores: Scores) -> np.ndarray:
-        """(genes, kinds)"""
-        return softmax(_by_kind(scores, self.rising) + np.log(self.weights + 1e-300), axis=1)
+    def drifting(self, scores: Scores) -> np.ndarray:
+        """Each gene's posterior probability of being neither a target nor indirect."""
+        return self._posterior(scores, self.weights)[:, -len(SIZES) :].sum(axis=1)
 
     def undriven(self, scores: Scores) -> np.ndarray:
-        """Each gene's posterior probability of not being a target."""
-        return self.posterior(scores)[:, -scores.undriven.shape[1] :].sum(axis=1)
+        """A cautious probability that each gene is not a target."""
+        others, weights = scores.undriven.shape[1], self.weights.copy()
+        weights[0] += _UNSEEN * weights[:-others].sum()
+        weights[:-others] /= _CAUTION
+        return self._posterior(scores, weights)[:, -others:].sum(axis=1)
+
+    def _posterior(self, scores: Scores, weights: np.ndarray) -> np.ndarray:
+        return softmax(_by_kind(scores, self.rising) + np.log(weights + 1e-300), axis=1)
 
 
 def _by_kind(scores: Scores, rising: float) -> np.ndarray:

@@ -78,7 +78,9 @@ def prepare(data: TimeCourse, offsets: np.ndarray) -> Genome:
     weights = np.zeros_like(values)
     if measured.any():
         signal = np.hstack([_signal_basis(data.samples), offsets])
-        weights[measured] = _weights(*(x[measured] for x in (values, present, known, level)), signal)
+        weights[measured] = _weights(
+            values[measured], present[measured], known[measured], level[measured], signal
+        )
     profiles = Profiles(values, weights)
     return Genome(data.matrix.index, profiles, data.kind != "gaussian", unit, centre, level, measured)
 

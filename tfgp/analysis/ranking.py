@@ -216,4 +216,4 @@ def _false_discovery_rate(false: np.ndarray, used: np.ndarray) -> np.ndarray:
     count = np.cumsum(~used)
     rate = np.where(count > 0, np.cumsum(false * ~used) / np.maximum(count, 1), false)
     # Sure genes would otherwise carry along some that are most likely false.
-    return np.maximum.accumulate(np.maximum(rate, 2 * false - 1))
+    return np.minimum.accumulate(np.maximum(rate, 2 * false - 1)[::-1])[::-1]

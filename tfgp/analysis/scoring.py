@@ -65,12 +65,19 @@ class Scorer:
     def prior(self) -> np.ndarray:
         """A target's prior given its direction, (sizes, shapes, effects)."""
         templates, heights = self.templates, np.abs(self.templates.effects)
-        # A target drifts as other genes do, and more where the activity is uncertain or its effect is large.
         misfit = np.hypot(templates.uncertainty, _MISFITS[:, None])[:, :, None] * heights
-        place = np.interp(np.hypot(SIZES[:, None, None, None], misfit), SIZES, np.arange(len(SIZES)))
+        return self._size_prior_with(misfit) * templates.shape_prior[:, None] * self.effect_prior
+
+    @cached_property
+    def indirect_prior(self) -> np.ndarray:
+        """(sizes, indirect profiles)"""
+        return self._size_prior_with(_MISFITS[:, None] * np.abs(self.indirect).max(axis=1))
+
+    def _size_prior_with(self, misfit: np.ndarray) -> np.ndarray:
+        """A gene that follows a profile drifts as others do, plus one of the misfits along the first axis."""
+        place = np.interp(np.hypot.outer(SIZES, misfit), SIZES, np.arange(len(SIZES)))
         near = (np.maximum(1 - np.abs(place - node), 0).mean(axis=1) for node in range(len(SIZES)))
-        size = np.array([np.tensordot(self.size_prior, share, 1) for share in near])
-        return size * templates.shape_prior[:, None] * self.effect_prior
+        return np.array([np.tensordot(self.size_prior, share, 1) for share in near])
 
     def __call__(self, profiles: Profiles) -> Scores:
         step = max(4, _MOST_NUMBERS // self.prior.size)
@@ -96,7 +103,7 @@ class Scorer:
         size = softmax(undriven + np.log(self.size_prior), axis=1)
         drift = np.stack([size, size * SIZES], axis=1) @ evidence.coefficients()
         if len(self.indirect):
-            indirect = logsumexp(evidence.log_likelihood(self.indirect), axis=1, b=self.size_prior[:, None])
+            indirect = logsumexp(evidence.log_likelihood(self.indirect), axis=1, b=self.indirect_prior)
             undriven = np.hstack([indirect, undriven])
         clear = np.split(templates.effects, 2)[1] >= CLEAR * self.typical_effect
         by_height = (joint.sum(axis=1) / self.effect_prior.reshape(2, -1))[:, :, clear]
