@@ -15,7 +15,7 @@ from tfgp.models.priors import Prior
 if TYPE_CHECKING:
     from tfgp.fit import Fit
 
-_DRAWS = 40
+_DRAWS = 100
 _TOO_SLOW = (
     "The experiment is too short to determine {name}: the half-life is {interval}, and only the prior keeps "
     "it from being longer. Sample for longer, or give `half_lives`."
@@ -83,7 +83,7 @@ def _agreement(fit: "Fit") -> _Agreement:
     shape = np.ones_like(flat) if design.data.kind == "gaussian" else flat
     flat = flat + shape * (by_gene(shape * (design.value - flat)) / by_gene(shape**2))[design.gene]
     total, count = by_gene((design.value - flat) ** 2), np.bincount(design.gene)
-    explained = 1 - by_gene(np.mean((design.value - means) ** 2, axis=0)) / total
+    explained = 1 - np.median([by_gene((design.value - mean) ** 2) for mean in means], axis=0) / total
 
     residual = design.value - np.median(means, axis=0)
     _, cell = np.unique(problem.arrays["cell"], return_inverse=True)

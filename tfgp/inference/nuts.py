@@ -51,7 +51,8 @@ def fit(
             seed=int(rng.integers(1, 2**31)),
             target_accept=target_accept or (0.9 if problem.conjugate else 0.95),
             save_warmup=False,
-            **eval(__import__("os").environ.get("NX", "{}")),
+            # Scales from gradients suit a nearly Gaussian posterior, but cramp the slow directions of any other.
+            adaptation="draw_diag" if space.upright else "diag",
             progress_bar=False,
             progress_callback=lambda state: progress.update(
                 sum(c.finished_draws for c in state) - progress.n

@@ -37,7 +37,9 @@ class Whitened:
         precision = precision_at(lambda x: plain(x)[1], np.zeros(size), genes)
         self.root = whitening(precision, _PRIOR_PRECISION, genes)
         self.log_density = density(self.centre, self.root)
-        if may_stay_upright and genes is not None and mode.objective.is_small and self._misfit() > _POOR_FIT:
+        may_stay_upright &= not problem.conjugate and mode.objective.is_small
+        self.upright = may_stay_upright and self._misfit() > _POOR_FIT
+        if self.upright:
             # Far from Gaussian, the mode's correlations mislead a sampler more than they help it.
             self.root = Arrow.diagonal(np.maximum(np.diag(precision), _PRIOR_PRECISION) ** -0.5)
             self.log_density = density(self.centre, self.root)

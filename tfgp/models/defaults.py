@@ -69,10 +69,11 @@ def _kernel(design: Design, settings: Settings, motif: Motif) -> list[Parameter]
             per_tf("bias_variance", "", Prior.log_normal(3, 1.5)),
             per_tf("centre", "time", Prior.normal(design.start + design.span / 4, design.span / 3), False),
         ]
-    # Between the usual gap, which samples can just resolve, and the whole experiment.
-    middle = math.sqrt(np.median(np.diff(design.elapsed)) * design.span)
-    median = middle * (0.75 if settings.kernel == "se" else 1.0)
-    return [amplitude, per_tf("lengthscale", "time", Prior.log_normal(median, 0.5), floor=0.15)]
+    # Between the usual gap and the whole experiment. Samples cannot resolve a wiggle of less than half a gap.
+    gap = float(np.median(np.diff(design.elapsed)))
+    median = math.sqrt(gap * design.span) * (0.75 if settings.kernel == "se" else 1.0)
+    prior = replace(Prior.log_normal(median - gap / 2, 0.55), offset=gap / 2)
+    return [amplitude, per_tf("lengthscale", "time", prior, floor=0.05)]
 
 
 def _kinetics(design: Design, settings: Settings, motif: Motif) -> list[Parameter]:

@@ -108,7 +108,11 @@ class Problem:
     def _shortest_lengthscale(self) -> float:
         """The low end of the prior; the fit refines further if it needs to."""
         entries = self.table.of("lengthscale") if "lengthscale" in self.table.parameters else []
-        lows = [e.prior.at(-1.8) * (0.7 if e.is_fixed else 1) for e in entries if isinstance(e.prior, Prior)]
+        lows = [
+            e.prior.at(-2.8 if e.is_default else -1.8) * (0.7 if e.is_fixed else 1)
+            for e in entries
+            if isinstance(e.prior, Prior)
+        ]
         return min([*lows, self.design.span / 5]) if lows else self.design.span / 8
 
     def _check(self) -> None:
