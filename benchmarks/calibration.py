@@ -101,7 +101,7 @@ def by_gene(noise: np.ndarray, genes: int) -> pd.Series:
 
 
 def uniformity(ranks: pd.Series) -> float:
-    """The p-value of a shift (Kolmogorov-Smirnov) or of too many extremes (the same, folded), whichever is smaller, doubled."""
+    """A p-value from two Kolmogorov-Smirnov tests: of the ranks for a shift, and folded for the width."""
     uniform = (ranks + np.random.default_rng(0).uniform(size=len(ranks))) / RANKS
     return min(1.0, 2 * min(stats.kstest(x, "uniform").pvalue for x in (uniform, 2 * np.abs(uniform - 0.5))))
 

@@ -24,7 +24,7 @@ al. 2019), fitted by the command below. `python reports/mcf7.py p53/fit.nc` then
 
 | what | found |
 |---|---|
-| NUTS | {state.divergences} divergences in {state.draws:,} draws, R-hat up to {state.rhat:.3f}, bulk ESS from {state.ess:.0f} |
+| NUTS | {nuts.divergences} divergences in {nuts.draws:,} draws, R-hat ≤ {nuts.rhat:.3f}, bulk ESS ≥ {nuts.ess:.0f} |
 | first maximum under IR | {first} |
 | trough under IR | {trough:.1f} h |
 | second maximum under IR | {second} |
@@ -57,7 +57,7 @@ def main(path: str) -> None:
     means = activity.query("time >= 3").groupby("condition")["median"].mean().sort_values(ascending=False)
     page = PAGE.format(
         targets=len(fit.model.targets),
-        state=convergence(fit),
+        nuts=convergence(fit),
         first=peak((0, 5.5)),
         trough=middle.idxmin(),
         second=peak((5.5, 10.5)),

@@ -224,7 +224,7 @@ def test_three_tfs_with_overlapping_targets():
     network = pd.DataFrame({"source": np.array(list("ABC"))[tf], "target": np.array(truth.data.genes)[gene]})
     fit = tfgp.Linear(truth.data, network).fit("laplace", seed=1)
     for name, shape in zip("ABC", shapes, strict=True):
-        assert np.corrcoef(fit.activity(times).query("tf == @name")["median"], shape(times))[0, 1] >= 0.95
+        assert np.corrcoef(fit.activity(times).query(f"tf == '{name}'")["median"], shape(times))[0, 1] >= 0.95
     assert "confounded_tfs" not in set(fit.check()["code"])
     twins = pd.concat([network, network[network["source"] == "A"].assign(source="D")])
     findings = tfgp.Linear(truth.data, twins).fit("laplace", seed=1, draws=100).check()

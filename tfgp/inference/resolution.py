@@ -12,7 +12,6 @@ from tfgp.inference.latent import Conditional, conditional
 from tfgp.models import programs
 from tfgp.models.problem import Problem
 
-
 # Enough for a draw in the tail: it changes the weight of a fortieth of the posterior by 5%.
 TAIL_TOLERANCE = 0.05
 

@@ -26,8 +26,7 @@ from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor
 from tfgp.ops.base import KernelOp, Tensor
 from tfgp.ops.native import compile_density
 
-
-_ONE_CALL: dict[type, Callable] = {
+_ONE_CALL: dict[type, Any] = {
     SpecifyShape: lambda x, *_: x,
     Reshape: lambda x, shape: x.reshape(shape),
     Shape: lambda x: np.array(x.shape, dtype=np.int64),
