@@ -114,4 +114,8 @@ class Scorer:
 def log_bayes_factor(scores: Scores, rising: np.ndarray, undriven_prior: np.ndarray) -> np.ndarray:
     """(genes, direction): each direction's part, given the prior probability that a target rises."""
     direction = np.log(np.stack([1 - np.asarray(rising), np.asarray(rising)], axis=-1))
-    return scores.driven + direction - logsumexp(scores.undriven, b=undriven_prior, axis=1, keepdims=True)
+    return (
+        scores.driven
+        + direction
+        - logsumexp(scores.undriven + np.log(undriven_prior + 1e-300), axis=1, keepdims=True)
+    )

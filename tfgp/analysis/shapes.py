@@ -31,6 +31,7 @@ _REFITS = 6  # draws of the parameters at which the activity is inferred again w
 _DECAY_SCORES = np.linspace(-3, 3, 11)  # in prior SDs
 _HEIGHTS = np.geomspace(1 / 8, 8, 18)  # relative to a doubling
 _RELAY_RATES = np.array([1.5, 5.0])  # per span of the experiment
+_FITTED_RESPONSES = 4
 _RIVAL_SHAPES = 4
 
 
@@ -127,15 +128,31 @@ class Shapes:
 
     @cached_property
     def _parameters(self) -> np.ndarray:
-        """(responses, parameters), equally likely."""
-        priors = [_prior_for_new_gene(self._problem, n) for n in self._problem.form.response_parameters]
+        """(responses, parameters), equally likely: spread over the prior, and those of some fitted targets.
+
+        The fit is free to set the activity's scale, so its targets can lie far out in the prior.
+        """
+        problem, names = self._problem, self._problem.form.response_parameters
+        priors = [_prior_for_new_gene(problem, name) for name in names]
         free = [prior.family != "fixed" for prior in priors]
-        count = (1, 5, 8)[min(sum(free), 2)]
+        if not any(free):
+            return np.array([[prior.offset for prior in priors]])
+        count = 4 if sum(free) == 1 else 6
         scores = np.zeros((count, len(priors)))
-        if any(free):
-            ranks = qmc.Halton(sum(free), scramble=False).random(count).argsort(axis=0).argsort(axis=0)
-            scores[:, free] = norm.ppf((ranks + 0.5) / count)
-        return np.array([[prior.at(z) for prior, z in zip(priors, row, strict=True)] for row in scores])
+        ranks = qmc.Halton(sum(free), scramble=False).random(count).argsort(axis=0).argsort(axis=0)
+        scores[:, free] = norm.ppf((ranks + 0.5) / count)
+        spread = [[prior.at(z) for prior, z in zip(priors, row, strict=True)] for row in scores]
+        medians = np.median(self.draws.values, axis=0)
+        fitted = np.column_stack([medians[problem.table.slices[name]] for name in names])
+        fitted = np.unique(fitted[self._links], axis=0)
+        groups = np.array_split(fitted, _FITTED_RESPONSES)
+        return np.vstack([spread, *(group[len(group) // 2] for group in groups if len(group))])
+
+    @property
+    def _links(self) -> np.ndarray:
+        """The links of this TF that the draws were inferred from."""
+        sensitivity = self.draws.values[0, self._problem.table.slices["sensitivity"]]
+        return (self._problem.design.link_tf == self.tf) & (sensitivity != 0)
 
     @cached_property
     def _prior(self) -> np.ndarray:
