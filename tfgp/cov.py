@@ -79,7 +79,7 @@ class _ODECovariance(pm.gp.cov.Covariance):
         cascade = self._target_depth == 2
         grid = Grid.through(np.append(X[:, 0], span), shortest / 5, order=6, graded=cascade)
         count = frequencies_needed(span, shortest, cutoff=10)
-        curves = FourierFeatures()([1.0], self.lengthscale[None], grid.nodes, [span], [count])[:1]
+        curves = FourierFeatures()([1.0], self.lengthscale[None], grid.nodes, [span, 0.0], [count])[:1]
         if cascade:
             protein = Response()(curves[0][None], self.protein_decay[None], [0], [0], *grid.steps_to_nodes())
             curves.append(protein[0][0])

@@ -154,12 +154,22 @@ class Equations:
         """`expression` by observation."""
         return self.expression.ravel()[self.data["cell"]]
 
+    @cached_property
+    def _offset_coefficients(self) -> Tensor:
+        return self.p["offset"].reshape(self.data["offset_shape"], ndim=2)
+
+    @cached_property
+    def condition_offsets(self) -> Tensor:
+        """Each condition's own baseline, (G, 1, C)."""
+        return (self._offset_coefficients @ self.data["curve_offset_design"])[:, None, :]
+
     def mean(self, predictor: Tensor) -> Tensor:
         """The mean of each observation."""
         offset = None
         if "offset" in self.p:
-            coefficients = self.p["offset"].reshape(self.data["offset_shape"], ndim=2)
-            offset = (coefficients @ self.data["offset_design"]).ravel()[self.data["gene_sample"]]
+            offset = (self._offset_coefficients @ self.data["offset_design"]).ravel()[
+                self.data["gene_sample"]
+            ]
         if self.form.kind == "gaussian":
             return predictor if offset is None else predictor + offset
         mean = kept_positive(predictor, self.data["softness"]) * self.data["size_factor"]

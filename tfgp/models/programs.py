@@ -125,8 +125,10 @@ def draw_and_summarise(form: Form, data: Data) -> Program:
 def _summary(equations: Equations) -> list[Tensor]:
     """A link's effect is the signed SD, over the samples, of what it adds to its gene, in SDs of that gene."""
     data = equations.data
-    share = data["cell_share"]
-    centred = equations.unit - pt.sum(equations.unit * share, axis=(1, 2), keepdims=True)
+    share, unit = data["cell_share"], equations.unit
+    if "offset" in equations.p and equations.form.kind != "gaussian":
+        unit *= pt.exp(equations.condition_offsets[data["link_gene"]])
+    centred = unit - pt.sum(unit * share, axis=(1, 2), keepdims=True)
     spread = pt.sqrt(pt.sum(centred * centred * share, axis=(1, 2)))
     effect = equations.p["sensitivity"] * spread / data["link_scale"]
     return [equations.weights, equations.activity, effect]
@@ -154,10 +156,7 @@ def latent(form: Form, data: Data) -> Program:
 def expression(form: Form, data: Data) -> Program:
     """values, weights → (G, T, C), with each condition's baseline but none of the other offsets."""
     values, weights, equations = _equations(form, data)
-    curves, offset = equations.expression, pt.zeros((1, 1, 1))
-    if "offset" in form.names:
-        coefficients = equations.p["offset"].reshape(data["offset_shape"], ndim=2)
-        offset = (coefficients @ data["curve_offset_design"])[:, None, :]
+    curves, offset = equations.expression, equations.condition_offsets if "offset" in form.names else 0.0
     if form.kind == "gaussian":
         return Program([values, weights], [curves + offset])
     positive = kept_positive(curves, data["gene_softness"][:, None, None])
