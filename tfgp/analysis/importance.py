@@ -21,7 +21,8 @@ def _smoothed(idata: xr.DataTree) -> tuple[np.ndarray, float] | None:
         return np.zeros_like(log_ratios), 0.0  # exact: the weights have no tail to fit
     if len(log_ratios) < 100:
         return log_ratios, np.inf
-    log_weights, k = array_stats.psislw(-log_ratios)  # it negates its input
+    with np.errstate(over="ignore"):
+        log_weights, k = array_stats.psislw(-log_ratios)  # it negates its input
     return log_weights, float(k)
 
 

@@ -51,9 +51,9 @@ def corrected_observations(fit: "Fit") -> pd.DataFrame:
     design = fit.model.problem.design
     samples, values = design.data.samples.iloc[design.sample], design.normalised
     if "offset" in fit.model.problem.table.parameters:
-        kept = len(design.offsets.conditions)
+        unwanted = design.offsets.nuisances
         coefficients = fit.params["offset"].to_numpy().reshape(len(design.genes), -1)
-        offset = coefficients[:, kept:] @ design.offsets.matrix.to_numpy()[:, kept:].T
+        offset = coefficients[:, unwanted] @ design.offsets.matrix.to_numpy()[:, unwanted].T
         values = values - offset if design.data.kind == "gaussian" else values / np.exp(offset)
     table = {
         "gene": np.array(design.genes)[design.gene],

@@ -59,6 +59,9 @@ class Ranker:
         self.design, self.seed, self.tf = design, fit.seed, _which_tf(design.tfs, tf)
         self.data, self.samples = _covered(read(data), design)
         self.draws = posterior_draws(fit)
+        self.fitted_offsets = offset_design(design.data, design.reference, settings.offsets).matrix.to_numpy(
+            float
+        )
         offsets = offset_design(self.data, self.data.conditions[0], settings.offsets)
         effects = offsets.matrix.to_numpy(float) * offsets.prior_sd
         self.genome = prepare(self.data, effects)
@@ -160,7 +163,7 @@ class Ranker:
         if self.genome.logged:
             return _DOUBLING
         # Gaussian values may have any origin, so that a real change is a small part of the level.
-        own = prepare(self.design.data, self.design.offsets.matrix.to_numpy(float)).profiles.values
+        own = prepare(self.design.data, self.fitted_offsets).profiles.values
         ranges = np.ptp(own[self.design.link_gene[self.design.link_tf == self.tf]], axis=1)
         return float(np.clip(np.median(ranges), 1e-3, _DOUBLING))
 

@@ -15,7 +15,7 @@ _STEP = 1e-5
 _MOST_DENSE = 200
 
 
-def _blocks(genes: np.ndarray) -> list[np.ndarray]:
+def blocks(genes: np.ndarray) -> list[np.ndarray]:
     return [np.flatnonzero(genes == gene) for gene in np.unique(genes[genes >= 0])]
 
 
@@ -29,13 +29,13 @@ def precision_at(gradient: Callable, x: np.ndarray, genes: np.ndarray | None = N
         ahead[moved] += _STEP
         return (at_x - gradient(ahead)) / _STEP
 
-    shared, blocks = np.flatnonzero(genes < 0), _blocks(genes)
+    shared, by_gene = np.flatnonzero(genes < 0), blocks(genes)
     for i in shared:
         result[:, i] = change([i])
     own = np.flatnonzero(genes >= 0)
     result[np.ix_(shared, own)] = result[np.ix_(own, shared)].T
-    for position in range(max(map(len, blocks), default=0)):
-        long_enough = [block for block in blocks if position < len(block)]
+    for position in range(max(map(len, by_gene), default=0)):
+        long_enough = [block for block in by_gene if position < len(block)]
         column = change([block[position] for block in long_enough])
         for block in long_enough:
             result[block, block[position]] = column[block]
@@ -53,9 +53,9 @@ def whitening(precision: np.ndarray, floor: float, genes: np.ndarray | None = No
     size = len(precision)
     if genes is None or size <= _MOST_DENSE or np.all(genes < 0):
         return Arrow(inverse_root(precision, floor), np.arange(size), sparse.csr_array((size, size)))
-    shared, blocks = np.flatnonzero(genes < 0), _blocks(genes)
-    packed = sparse.block_diag([inverse_root(precision[np.ix_(b, b)], floor) for b in blocks], format="coo")
-    own = np.concatenate(blocks)
+    shared, by_gene = np.flatnonzero(genes < 0), blocks(genes)
+    packed = sparse.block_diag([inverse_root(precision[np.ix_(b, b)], floor) for b in by_gene], format="coo")
+    own = np.concatenate(by_gene)
     own_root = sparse.csr_array((packed.data, (own[packed.row], own[packed.col])), shape=(size, size))
     coupling = own_root @ precision[:, shared]
     shared_root = inverse_root(precision[np.ix_(shared, shared)] - coupling.T @ coupling, floor)

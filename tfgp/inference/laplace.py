@@ -15,10 +15,11 @@ def fit(
     problem: Problem,
     rng: np.random.Generator,
     show: bool | None,
-    draws: int = 1000,
+    draws: int | None = None,
     starts: int | None = None,
 ) -> Draws:
     mode = find_mode(problem, True, starts, rng, show)
+    draws = draws or (1000 if mode.objective.is_small or problem.conjugate else 500)
     problem, normal = mode.problem, rng.standard_normal((draws, len(mode.theta)))
     facts = {"optimiser_converged": mode.converged, "mode_trusted": mode.trusted}
     theta, log_proposal = mode.theta + normal, -np.sum(normal**2, axis=1) / 2

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tfgp.inference.hessians import precision_at
+from tfgp.inference.hessians import blocks, precision_at
 from tfgp.inference.latent import conditional, marginal_gradient
 from tfgp.models import programs
 from tfgp.models.problem import Problem
@@ -90,6 +90,12 @@ class Objective:
         for i in np.flatnonzero(self.problem.theta_genes < 0):
             ahead = theta + 1e-4 * (np.arange(len(theta)) == i)
             precision[i] = precision[:, i] = (at_theta - self(ahead)[1]) / 1e-4
+        # Long-tailed priors can leave a gene nearly flat at its mode, and its draws would be absurd.
+        for block in blocks(self.problem.theta_genes):
+            eigenvalues, vectors = np.linalg.eigh(precision[np.ix_(block, block)])
+            precision[np.ix_(block, block)] += (
+                vectors * np.maximum(self.priors - eigenvalues, 0)
+            ) @ vectors.T
         return precision
 
     def joint_precision(self, theta: np.ndarray) -> np.ndarray:

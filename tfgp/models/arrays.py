@@ -19,15 +19,22 @@ def time_arrays(
     return arrays
 
 
+def curve_offset_design(design: Design, elapsed: np.ndarray) -> np.ndarray:
+    """The offsets that are part of a gene's expression, as (effects, times, curves); zero for the others."""
+    conditions = design.curves["condition"].to_numpy()
+    own = design.offsets.biology(
+        np.tile(conditions, len(elapsed)), np.repeat(elapsed / design.span, len(conditions))
+    )
+    padded = np.pad(own, [(0, design.offsets.matrix.shape[1] - len(own)), (0, 0)])
+    return padded.reshape(len(padded), len(elapsed), len(conditions))
+
+
 def data_arrays(design: Design, settings: Settings, rank: int) -> dict[str, np.ndarray]:
     genes, times, curves = len(design.genes), len(design.elapsed), len(design.curves)
     free = np.ones((curves, len(design.tfs), rank))
     free[design.pinned, :, 0] = 0
     row = design.gene * times + design.time
     offsets = design.offsets.matrix.to_numpy(float).T
-    curve_offsets = np.zeros((len(offsets), curves))
-    for i, condition in enumerate(design.offsets.conditions):
-        curve_offsets[i] = design.curves["condition"] == condition
     mean = np.nanmean(design.normalised, axis=1)
     # The floor bends the mean only well below the gene's lowest usual level.
     softness = 0.1 * np.maximum(np.nanquantile(design.normalised, 0.1, axis=1), mean / 20)
@@ -46,7 +53,7 @@ def data_arrays(design: Design, settings: Settings, rank: int) -> dict[str, np.n
         "design_shape": np.array([genes * times, free[0].size]),
         "offset_shape": np.array([genes, len(offsets)]),
         "offset_design": offsets,
-        "curve_offset_design": curve_offsets,
+        "curve_offset_design": curve_offset_design(design, design.elapsed),
         "gene_softness": softness,
         "value": design.value,
         "known": mean[design.gene] / 10 if design.data.kind == "normalised" else design.sd,

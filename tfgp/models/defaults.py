@@ -35,9 +35,9 @@ def default_parameters(design: Design, settings: Settings, motif: Motif) -> list
     effects = design.offsets.matrix.columns
     if len(effects):
         gaussian = design.data.kind == "gaussian"
-        sds = np.outer(design.scale if gaussian else np.ones_like(design.scale), design.offsets.prior_sd)
+        scales = design.scale if gaussian else np.ones_like(design.scale)
         labels = [f"{gene}:{effect}" for gene in design.genes for effect in effects]
-        priors = [Prior.normal(0, sd) for sd in sds.ravel()]
+        priors = [prior.times(scale) for scale in scales for prior in design.offsets.priors]
         genes = np.repeat(np.arange(len(design.genes)), len(effects))
         unit = "value" if gaussian else "log"
         parameters.append(Parameter("offset", unit, "gene_effect", labels, priors, genes, positive=False))

@@ -67,7 +67,8 @@ class Design:
         self.normalised = values / samples["size_factor"].to_numpy()
         self._check_enough(values)
         self.scale = np.nanstd(self.normalised, axis=1, ddof=1)
-        self.offsets = offset_design(self.data, self.reference, settings.offsets)
+        progress = self.elapsed[self.sample_time] / self.span if self.links.doubtful else None
+        self.offsets = offset_design(self.data, self.reference, settings.offsets, progress)
 
     def since_start(self, times: np.ndarray) -> np.ndarray:
         return np.maximum(np.asarray(times, dtype=float) - self.start, 0.0)

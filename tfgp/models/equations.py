@@ -160,8 +160,8 @@ class Equations:
 
     @cached_property
     def condition_offsets(self) -> Tensor:
-        """Each condition's own baseline, (G, 1, C)."""
-        return (self._offset_coefficients @ self.data["curve_offset_design"])[:, None, :]
+        """Each condition's own baseline and drift, (G, T, C)."""
+        return (self._offset_coefficients @ self.data["curve_offset_design"].swapaxes(0, 1)).swapaxes(0, 1)
 
     def mean(self, predictor: Tensor) -> Tensor:
         """The mean of each observation."""

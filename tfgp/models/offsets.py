@@ -7,41 +7,82 @@ import pandas as pd
 from scipy.linalg import helmert
 
 from tfgp.data import TimeCourse
+from tfgp.models.priors import Prior
 
 # Prior SDs: in gene SDs for Gaussian values, else in natural logarithms.
 _CONDITION_SD, _SERIES_SD, _FACTOR_SD = 0.5, 0.3, 0.2
+_DRIFT = Prior.signed(0.04, 0, 1.3)  # most drifts are tiny, and a few are large
 
 
 @dataclass(frozen=True, eq=False)
 class OffsetDesign:
-    """Each gene has one coefficient for each column of `matrix`, which is samples × effects."""
+    """Each gene has one coefficient for each column of `matrix`, which is samples × effects.
+
+    The first columns are the gene's own biology, and are part of its fitted expression: the baselines of
+    `conditions`, then the drift in each of `drifting`. The rest are nuisances.
+    """
 
     matrix: pd.DataFrame
-    prior_sd: np.ndarray
-    conditions: list[str]  # the first columns are these conditions' baselines; the rest are nuisances
+    priors: list[Prior]  # for a gene of unit scale
+    conditions: list[str]
+    drifting: list[str]
+
+    @property
+    def prior_sd(self) -> np.ndarray:
+        return np.array([prior.at(1) for prior in self.priors])
+
+    @property
+    def nuisances(self) -> slice:
+        return slice(len(self.conditions) + 2 * len(self.drifting), None)
+
+    def biology(self, conditions: np.ndarray, progress: np.ndarray) -> np.ndarray:
+        """The first columns, as (effects, points), at points given by condition and share of the time span."""
+        return np.reshape(
+            list(_biology(self.conditions, self.drifting, conditions, progress).values()), (-1, len(progress))
+        )
 
 
-def offset_design(data: TimeCourse, reference: str, wanted: bool | None) -> OffsetDesign:
-    """By default, Gaussian values get no offsets by series: they are taken to be normalised already."""
+def _biology(
+    others: list[str], drifting: list[str], conditions: np.ndarray, progress: np.ndarray
+) -> dict[str, np.ndarray]:
+    columns = {f"condition {name}": (conditions == name) * 1.0 for name in others}
+    for name in drifting:
+        columns[f"{name} trend"] = (conditions == name) * progress
+        columns[f"{name} bend"] = (conditions == name) * progress * (1 - progress) * 2
+    return columns
+
+
+def offset_design(
+    data: TimeCourse, reference: str, wanted: bool | None, progress: np.ndarray | None = None
+) -> OffsetDesign:
+    """By default, Gaussian values get no offsets by series: they are taken to be normalised already.
+
+    With each sample's `progress` through the time span, genes may also drift for reasons of their own. Noise
+    alone cannot excuse a wrong target, since all its samples err together, and it would bend the activity.
+    """
     samples = data.samples
     others = [condition for condition in data.conditions if condition != reference]
-    columns = {f"condition {c}": ((samples["condition"] == c).to_numpy(float), _CONDITION_SD) for c in others}
+    drifting = data.conditions if progress is not None and wanted is not False else []
+    progress = np.zeros(len(samples)) if progress is None else progress
+    columns = _biology(others, drifting, samples["condition"].to_numpy(), progress)
+    priors = [Prior.normal(0, _CONDITION_SD)] * len(others) + [_DRIFT] * 2 * len(drifting)
     if wanted or (wanted is None and data.kind != "gaussian"):
         for condition in data.conditions:
             series = samples["replicate"].where(samples["condition"] == condition)
             columns |= _contrasts(series, f"{condition} replicate")
+    if wanted is not False and "batch" in samples:
+        columns |= _contrasts(samples["batch"], "batch")
+    priors += [Prior.normal(0, _SERIES_SD)] * (len(columns) - len(priors))
     if wanted is not False:
-        if "batch" in samples:
-            columns |= _contrasts(samples["batch"], "batch")
-        columns |= {str(name): (score.to_numpy(), _FACTOR_SD) for name, score in data.factors.items()}
-    matrix = pd.DataFrame({name: column for name, (column, _) in columns.items()}, index=samples.index)
-    return OffsetDesign(matrix, np.array([sd for _, sd in columns.values()]), others)
+        columns |= {str(name): score.to_numpy() for name, score in data.factors.items()}
+    priors += [Prior.normal(0, _FACTOR_SD)] * (len(columns) - len(priors))
+    return OffsetDesign(pd.DataFrame(columns, index=samples.index), priors, others, drifting)
 
 
-def _contrasts(labels: pd.Series, name: str) -> dict[str, tuple[np.ndarray, float]]:
+def _contrasts(labels: pd.Series, name: str) -> dict[str, np.ndarray]:
     """Offsets that sum to zero, so that they do not compete with the basal level."""
     codes, levels = pd.factorize(labels)
     return {
-        f"{name} {level}": (np.where(codes < 0, 0.0, -contrast[codes]), _SERIES_SD)
+        f"{name} {level}": np.where(codes < 0, 0.0, -contrast[codes])
         for level, contrast in zip(levels[1:], helmert(len(levels)), strict=True)
     }

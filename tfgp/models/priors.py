@@ -1,7 +1,7 @@
 """Priors as transforms of a standard normal, which is the coordinate that every method works in."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -60,6 +60,15 @@ class Prior:
                 math.copysign(math.sqrt(low * high), low), abs(math.log(high / low)) / (2 * Z95)
             )
         return cls.normal((low + high) / 2, (high - low) / (2 * Z95))
+
+    def times(self, factor: float) -> Self:
+        return replace(
+            self,
+            offset=self.offset * factor,
+            slope=self.slope * factor,
+            up=self.up * factor,
+            down=self.down * factor,
+        )
 
     def at(self, z: float) -> float:
         """The value z standard deviations from the median."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from tfgp.errors import InputError
 from tfgp.models import programs
-from tfgp.models.arrays import data_arrays, time_arrays
+from tfgp.models.arrays import curve_offset_design, data_arrays, time_arrays
 from tfgp.models.basis import Discretisation, Resolution
 from tfgp.models.defaults import default_parameters
 from tfgp.models.design import Design
@@ -101,6 +101,7 @@ class Problem:
         else:
             grid = Grid(np.union1d(self.space.grid.split(2).edges, elapsed), order=6)
         arrays = self.arrays | time_arrays(self.space, grid, elapsed, self.form.cascade)
+        arrays["curve_offset_design"] = curve_offset_design(self.design, elapsed)
         arrays["free"] = np.tile(arrays["free"], (copies, 1))
         arrays |= {name: np.tile(arrays[name], copies) for name in ("pinned_value", "curve_offset_design")}
         return programs.bound(builder, replace(self.form, interpolated=True), arrays)

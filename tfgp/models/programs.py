@@ -127,7 +127,7 @@ def _summary(equations: Equations) -> list[Tensor]:
     data = equations.data
     share, unit = data["cell_share"], equations.unit
     if "offset" in equations.p and equations.form.kind != "gaussian":
-        unit *= pt.exp(equations.condition_offsets[data["link_gene"]])
+        unit *= pt.exp(equations.condition_offsets[data["link_gene"], 0][:, None])
     centred = unit - pt.sum(unit * share, axis=(1, 2), keepdims=True)
     spread = pt.sqrt(pt.sum(centred * centred * share, axis=(1, 2)))
     effect = equations.p["sensitivity"] * spread / data["link_scale"]

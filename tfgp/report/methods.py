@@ -55,6 +55,8 @@ def methods_paragraph(fit: "Fit") -> str:
 
 def _offset_kind(effect: str) -> str:
     kinds = {"condition ": "conditions", "batch ": "batches", "factor_": "estimated technical factors"}
+    if effect.endswith((" trend", " bend")):
+        return "smooth drift"
     return next((kind for prefix, kind in kinds.items() if effect.startswith(prefix)), "replicate series")
 
 
