@@ -137,7 +137,7 @@ def repeat(task: Callable, count: int, first_seed: int, jobs: int) -> pd.DataFra
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=["sbc", "coverage", "design"])
-    parser.add_argument("--count", type=int, help="data sets for each row; default 200, 30 and 24")
+    parser.add_argument("--count", type=int, help="data sets for each row; default 200 for sbc, else 24")
     parser.add_argument("--motifs", nargs="+", default=list(MOTIFS), choices=list(MOTIFS))
     parser.add_argument("--methods", nargs="+", default=METHODS, choices=METHODS)
     parser.add_argument("--seed", type=int, default=1000)
@@ -153,7 +153,7 @@ def main() -> None:
     if "coverage" in options.studies:
         for method in options.methods:
             for motif in options.motifs:
-                results = run(partial(recovery, motif, method), options.count or 30)
+                results = run(partial(recovery, motif, method), options.count or 24)
                 error = f"± {results['coverage'].sem():.3f}"
                 print(motif, method, results.mean().round(3).to_dict(), error, flush=True)
     if "design" in options.studies:

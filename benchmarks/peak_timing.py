@@ -55,7 +55,7 @@ def one_experiment(seed: int, wrong: int, method: str) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=10)
+    parser.add_argument("--count", type=int, default=8)
     parser.add_argument("--method", default="nuts")
     parser.add_argument("--seed", type=int, default=100)
     options = parser.parse_args()

@@ -25,14 +25,15 @@ def fit(
     rng: np.random.Generator,
     show: bool | None,
     draws: int = 1000,
-    tune: int = 500,
+    tune: int | None = None,
     chains: int = 4,
     cores: int | None = None,
     target_accept: float | None = None,
     starts: int | None = None,
 ) -> Draws:
     mode = find_mode(problem, True, starts, rng, show)
-    problem = mode.problem
+    # With many genes the Hessian is a good guide already, and each step is dear.
+    problem, tune = mode.problem, tune or (500 if mode.objective.is_small else 300)
     if problem.conjugate and len(mode.theta) == 0:
         nothing = {"diverging": np.zeros(chains * draws, dtype=bool)}
         return Draws(problem, np.empty((chains * draws, 0)), None, chains, nothing)

@@ -90,7 +90,7 @@ class Objective:
         for i in np.flatnonzero(self.problem.theta_genes < 0):
             ahead = theta + 1e-4 * (np.arange(len(theta)) == i)
             precision[i] = precision[:, i] = (at_theta - self(ahead)[1]) / 1e-4
-        # Long-tailed priors can leave a gene nearly flat at its mode, and its draws would be absurd.
+        # A long-tailed prior can leave a gene nearly flat at its mode, and its draws would be absurd.
         for block in blocks(self.problem.theta_genes):
             eigenvalues, vectors = np.linalg.eigh(precision[np.ix_(block, block)])
             precision[np.ix_(block, block)] += (

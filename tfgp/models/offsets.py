@@ -11,7 +11,7 @@ from tfgp.models.priors import Prior
 
 # Prior SDs: in gene SDs for Gaussian values, else in natural logarithms.
 _CONDITION_SD, _SERIES_SD, _FACTOR_SD = 0.5, 0.3, 0.2
-_DRIFT = Prior.signed(0.04, 0, 1.3)  # most drifts are tiny, and a few are large
+_DRIFT = Prior.normal(0, 0.15)  # with longer tails, genes have two modes, drifting and responding
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ ACTIVITY_HEIGHT, GENE_HEIGHT = 2.7, 1.8  # inches a row
 
 
 def plot_fit(fit: "Fit", genes: Names = None, log: bool = False, conditions: Names = None) -> Figure:
-    """Each TF's activity, then `genes` with their data; by default the 12 targets with the largest effect.
+    """Each TF's activity, then `genes` with their data; by default the 12 targets with the clearest effect.
 
     A cascade shows the TF's mRNA beside its protein. `log` puts the activity on a log axis.
     """
@@ -34,7 +34,7 @@ def plot_fit(fit: "Fit", genes: Names = None, log: bool = False, conditions: Nam
     draw_genes(lower, panels, shown)
     if genes is None and len(shown) < len(fit.model.targets):
         lower.suptitle(
-            f"The {len(shown)} of {len(fit.model.targets)} targets with the largest effect", fontsize="medium"
+            f"The {len(shown)} of {len(fit.model.targets)} targets with the clearest effect", fontsize="medium"
         )
     add_key(figure, panels)
     errors = " and error bars" if (panels.design.sd > 0).any() else ""
@@ -44,11 +44,13 @@ def plot_fit(fit: "Fit", genes: Names = None, log: bool = False, conditions: Nam
 
 
 def strongest_targets(fit: "Fit", most: int) -> list[str]:
-    """All the targets in their own order or, if there are too many, those that a TF moves most."""
+    """All the targets in their own order or, if there are too many, those that a TF moves most clearly."""
     targets = fit.model.targets
     if len(targets) <= most:
         return targets
-    effect = pd.Series(np.abs(np.median(flat_draws(fit, "effect"), axis=0)))
+    low, middle, high = np.quantile(flat_draws(fit, "effect"), [0.1, 0.5, 0.9], axis=0)
+    # An effect beyond the gene's whole SD is being cancelled by its drift, and is no clearer for that.
+    effect = pd.Series(np.minimum(np.abs(middle), 1) - (high - low))
     largest = effect.groupby(fit.model.problem.design.link_gene).max().nlargest(most)
     return [targets[gene] for gene in largest.index]
 
