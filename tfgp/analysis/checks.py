@@ -49,6 +49,11 @@ def _approximation(fit: "Fit") -> Iterator[Finding]:
             "The band holds the parameters at their estimates, so it is too narrow. Publish one from NUTS."
         )
         yield Finding("point_estimate", "note", "", message)
+    elif fit.method != "nuts" and fit.model.motif.response is not None and len(fit.model.problem.theta_genes):
+        message = (
+            "With a non-linear response this method's band often misses the truth. Publish one from NUTS."
+        )
+        yield Finding("rough_method", "note", "", message)
     if (k := fit.pareto_k) is None or k <= USABLE_K:
         return
     problem = fit.model.problem

@@ -36,8 +36,8 @@ def data_arrays(design: Design, settings: Settings, rank: int) -> dict[str, np.n
     row = design.gene * times + design.time
     offsets = design.offsets.matrix.to_numpy(float).T
     mean = np.nanmean(design.normalised, axis=1)
-    # The floor bends the mean only well below the gene's lowest usual level.
-    softness = 0.1 * np.maximum(np.nanquantile(design.normalised, 0.1, axis=1), mean / 20)
+    # The floor bends the mean only well below the gene's first level. A sharper one makes NUTS diverge.
+    softness = 0.1 * np.maximum(design.first_level, mean / 20)
     return {
         "start": np.array(design.start),
         "at_rest": np.array([settings.initial == "steady"], dtype=float),

@@ -34,7 +34,8 @@ def plot_fit(fit: "Fit", genes: Names = None, log: bool = False, conditions: Nam
     draw_genes(lower, panels, shown)
     if genes is None and len(shown) < len(fit.model.targets):
         lower.suptitle(
-            f"The {len(shown)} of {len(fit.model.targets)} targets with the clearest effect", fontsize="medium"
+            f"The {len(shown)} of {len(fit.model.targets)} targets with the clearest effect",
+            fontsize="medium",
         )
     add_key(figure, panels)
     errors = " and error bars" if (panels.design.sd > 0).any() else ""
