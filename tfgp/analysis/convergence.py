@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from arviz_stats.base import array_stats
 
 from tfgp.analysis.summary import flat_draws, reported_values
 
@@ -30,6 +29,8 @@ class Convergence(NamedTuple):
 
 
 def convergence(fit: "Fit") -> Convergence:
+    from arviz_stats.base import array_stats  # slow to import, and maximum likelihood never needs it
+
     entries, activity = fit.model.problem.table.entries, flat_draws(fit, "activity")
     names = np.array([entry.name for entry in entries] + ["the activity"] * activity.shape[1])
     draws = np.hstack([reported_values(fit), activity])

@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import xarray as xr
-from arviz_stats.base import array_stats
 
 from tfgp.errors import InputError
 
@@ -21,6 +20,8 @@ def _smoothed(idata: xr.DataTree) -> tuple[np.ndarray, float] | None:
         return np.zeros_like(log_ratios), 0.0  # exact: the weights have no tail to fit
     if len(log_ratios) < 100:
         return log_ratios, np.inf
+    from arviz_stats.base import array_stats  # slow to import, and maximum likelihood never needs it
+
     with np.errstate(over="ignore"):
         log_weights, k = array_stats.psislw(-log_ratios)  # it negates its input
     return log_weights, float(k)

@@ -54,7 +54,8 @@ def whitening(precision: np.ndarray, floor: float, genes: np.ndarray | None = No
     if genes is None or size <= _MOST_DENSE or np.all(genes < 0):
         return Arrow(inverse_root(precision, floor), np.arange(size), sparse.csr_array((size, size)))
     shared, by_gene = np.flatnonzero(genes < 0), blocks(genes)
-    packed = sparse.block_diag([inverse_root(precision[np.ix_(b, b)], floor) for b in by_gene], format="coo")
+    roots = [inverse_root(precision[np.ix_(block, block)], floor) for block in by_gene]
+    packed = sparse.block_diag([sparse.coo_array(root) for root in roots], format="coo")
     own = np.concatenate(by_gene)
     own_root = sparse.csr_array((packed.data, (own[packed.row], own[packed.col])), shape=(size, size))
     coupling = own_root @ precision[:, shared]
