@@ -158,7 +158,7 @@ def _undetermined(fit: "Fit", responds: np.ndarray) -> Iterator[Finding]:
     design, found = problem.design, []
     for name in ("decay", "protein_decay")[: 1 + problem.form.cascade]:
         for entry, draws in zip(problem.table.of(name), np.log(flat_draws(fit, name)).T, strict=True):
-            if entry.is_fixed or not entry.is_default or entry.prior.shared or not responds[entry.gene]:
+            if not entry.is_default or entry.prior.shared == "half_life_scale" or not responds[entry.gene]:
                 continue
             shortest, longest = np.log(2) / np.exp(np.quantile(draws, [0.975, 0.025]))
             interval = f"{shortest:.2g} to {longest:.2g} {design.data.time_unit or ''}".strip()

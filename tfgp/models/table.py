@@ -178,7 +178,7 @@ class Table:
                 shared[i] = shared_by_name[prior.shared]
             if prior.spread:
                 own[i] = len(self.coordinates)
-                random = bool(prior.shared_spread) or entry.parameter.name == "offset"
+                random = prior.shared == "noise" or entry.parameter.name == "offset"
                 lowest = log_floor / prior.spread if log_floor and not random else -_REACH
                 self.coordinates.append(Coordinate(entry.name, entry.gene, lowest, random))
         names = ("offset", "slope", "up", "down", "spread", "shared_spread")
