@@ -10,7 +10,7 @@ from joblib import cpu_count
 from nutpie.compile_pymc import CompiledPyMCModel
 
 from tfgp.inference.draws import Draws
-from tfgp.inference.mode import find_mode
+from tfgp.inference.mode import Mode, find_mode
 from tfgp.inference.whitened import Whitened
 from tfgp.models.problem import Problem
 from tfgp.ops.base import cached_on_disk
@@ -50,7 +50,7 @@ def fit(
             chains=chains,
             cores=cores or min(chains, cpu_count()),
             seed=int(rng.integers(1, 2**31)),
-            target_accept=target_accept or (0.9 if problem.conjugate else 0.95),
+            target_accept=target_accept or _usual_acceptance(mode),
             save_warmup=False,
             # Scales from gradients suit a nearly Gaussian posterior, but cramp the slow directions of any other.
             adaptation="draw_diag" if space.upright else "diag",
@@ -64,6 +64,13 @@ def fit(
     theta, weights = space.to_model(trace.posterior["y"].to_numpy().reshape(chains * draws, -1))
     stats = {name: trace.sample_stats[name].to_numpy().ravel() for name in _STATS}
     return Draws(problem, theta, weights, chains, stats)
+
+
+def _usual_acceptance(mode: Mode) -> float:
+    """Among hundreds of genes, some are always in a tight corner, where a long step diverges."""
+    if mode.problem.conjugate:
+        return 0.9
+    return 0.95 if mode.objective.is_small else 0.98
 
 
 _COPY = """
