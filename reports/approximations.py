@@ -17,7 +17,8 @@ Each motif is fitted to its real data with default settings, and each fast metho
 `tfgp.compare`. [docs/results.md](../docs/results.md) defines the measures and the verdicts, and
 [docs/choosing.md](../docs/choosing.md) says which method to use. `python reports/approximations.py` writes this page.
 
-Times are seconds on two cores in a process that has compiled the model already. "Curve alone" is the paper's own
+Times are seconds on two shared cores, after compiling; docs/benchmarks.md has idle ones.
+"Curve alone" is the paper's own
 approximation: the parameters are held at the ML estimate, and NUTS samples only the latent curve.
 
 Data: p53, Barenco et al. 2006; LexA, Khanin et al. 2006; Mef2, Tomancak et al. 2002.

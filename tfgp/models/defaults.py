@@ -89,7 +89,11 @@ def _kinetics(design: Design, settings: Settings, motif: Motif) -> list[Paramete
     rates = [("decay", slowest)] + [("protein_decay", slowest)] * motif.cascade
     # In a long list, indirect targets lag behind any decay, and would chase it towards zero for the delay.
     # A shared factor keeps many independent priors from pinning the average decay, and with it the timing.
-    usual = replace(rate, offset=0.35 * slowest, shared="decay", shared_spread=0.7) if design.links.doubtful else rate
+    usual = (
+        replace(rate, offset=0.35 * slowest, shared="decay", shared_spread=0.7)
+        if design.links.doubtful
+        else rate
+    )
     decays, scale = _decays(design, settings, usual)
     parameters = [
         Parameter("decay", "1/time", "gene", targets, decays, own),
