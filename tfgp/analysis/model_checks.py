@@ -144,7 +144,7 @@ def _gaps(fit: "Fit") -> Iterator[Finding]:
     lengthscale = np.median(flat_draws(fit, "lengthscale"), axis=0).min()
     for condition, samples in design.data.samples.groupby("condition", sort=False):
         times = np.union1d(np.maximum(samples["time"], design.start), [design.start, design.times[-1]])
-        if gaps := [f"{a:g} to {b:g}" for a, b in pairwise(times) if b - a > 1.5 * lengthscale]:
+        if gaps := [f"{a:g} to {b:g}" for a, b in pairwise(times) if b - a > 1.25 * lengthscale]:
             where = f" of {condition}" if design.offsets.conditions else ""
             message = (
                 f"The activity{where} can change faster than it was sampled from {listed(gaps)}. There its shape "
