@@ -30,6 +30,8 @@ class Objective:
             height, by_values = problem.function(programs.marginal)(values)
             return self._with_prior(theta, height, by_values, log_prior)
         mode = conditional(problem, values, self.weights)
+        if len(theta) == 0:
+            return mode.log_marginal, theta  # nothing to steer away; the fit reports a doubtful mode
         # Where the mode is about to split, the Laplace integral grows without bound and is no evidence.
         if not mode.converged or np.square(mode.root).sum(axis=1).max() > 1 / _NEARLY_SINGULAR:
             return -np.inf, np.zeros_like(theta)
