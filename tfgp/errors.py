@@ -1,6 +1,6 @@
 """How the package tells users about their input and their fits."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -21,3 +21,12 @@ def unknown_name(kind: str, name: object, known: Iterable[object]) -> InputError
     choices = list(by_lower_case.values())
     listed = ", ".join(choices[:12]) + (f" and {len(choices) - 12:,} more" if len(choices) > 12 else "")
     return InputError(f"Unknown {kind} {name!r}. Choose from: {listed}.")
+
+
+def known_names(kind: str, names: str | Iterable[object], known: Collection[str]) -> list[str]:
+    """One name or several, as a list without repeats. Each must be among `known`."""
+    wanted = list(dict.fromkeys([names] if isinstance(names, str) else map(str, names)))
+    for name in wanted:
+        if name not in known:
+            raise unknown_name(kind, name, known)
+    return wanted

@@ -7,7 +7,7 @@ import pandas as pd
 from tfgp.data.genes import read_genes
 from tfgp.data.table import Source, load_table
 from tfgp.data.wording import listed
-from tfgp.errors import InputError, unknown_name
+from tfgp.errors import InputError, known_names
 
 _ID_STYLES = {"Ensembl IDs": r"ENS[A-Z]*\d+.*", "Entrez IDs": r"\d+", "FlyBase IDs": r"FBgn\d+"}
 
@@ -41,11 +41,7 @@ def match_network(
 ) -> tuple[pd.DataFrame, int]:
     """The rows of `tfs` (default: all) whose target is among `genes`, and the number of absent targets."""
     present = pd.Index(list(genes))
-    names = [] if tfs is None else [tfs] if isinstance(tfs, str) else list(tfs)
-    sources = network["source"].unique().tolist()
-    for name in names:
-        if name not in sources:
-            raise unknown_name("TF", name, sources)
+    names = [] if tfs is None else known_names("TF", tfs, network["source"].unique().tolist())
     rows = network if tfs is None else network[network["source"].isin(names)]
     found = rows["target"].isin(present)
     # A few names such as C3 are the same in every species, so some overlap does not rule out the wrong case.

@@ -12,7 +12,7 @@ from tfgp.data.outliers import find_outliers
 from tfgp.data.size_factors import expressed_genes, median_of_ratios, require_positive
 from tfgp.data.values import MANY_GENES
 from tfgp.data.wording import counted, listed
-from tfgp.errors import FitWarning, InputError, unknown_name
+from tfgp.errors import FitWarning, InputError, known_names
 
 _GENOME_SIZED = 500  # well-expressed genes
 _LEAST_MEAN = {"counts": 10, "normalised": 1}
@@ -93,8 +93,4 @@ class _Overview:
 def _names_to_keep(keep: Iterable[str] | bool, samples: pd.Index) -> list[str]:
     if keep is None or isinstance(keep, bool):
         return list(samples) if keep else []
-    names = [keep] if isinstance(keep, str) else [str(name) for name in keep]
-    for name in names:
-        if name not in samples:
-            raise unknown_name("sample", name, samples)
-    return names
+    return known_names("sample", keep, samples)

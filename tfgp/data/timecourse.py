@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tfgp.data.wording import counted, listed
-from tfgp.errors import InputError, unknown_name
+from tfgp.errors import InputError, known_names
 
 ONLY_CONDITION = "all"
 KINDS = {
@@ -81,14 +81,14 @@ class TimeCourse:
         Genes come in the order given. `times` is (first, last), both included; None leaves an end open.
         `exclude` names samples to leave out.
         """
-        rows = self.matrix.index if genes is None else _known("gene", genes, self.matrix.index)
+        rows = self.matrix.index if genes is None else known_names("gene", genes, self.matrix.index)
         wanted = pd.Series(True, self.samples.index)
         if conditions is not None:
-            wanted &= self.samples["condition"].isin(_known("condition", conditions, self.conditions))
+            wanted &= self.samples["condition"].isin(known_names("condition", conditions, self.conditions))
         if times is not None:
             wanted &= self.samples["time"].between(*_window(times))
         if exclude is not None:
-            wanted &= ~self.samples.index.isin(_known("sample", exclude, self.samples.index))
+            wanted &= ~self.samples.index.isin(known_names("sample", exclude, self.samples.index))
         if len(rows) == 0:
             raise InputError("No gene is selected. Name at least one, or leave `genes` out to keep them all.")
         if not wanted.any():
@@ -138,15 +138,6 @@ class TimeCourse:
 
     def __repr__(self) -> str:
         return self.describe()
-
-
-def _known(kind: str, names: Iterable[str], known: Iterable[str]) -> list[str]:
-    wanted = list(dict.fromkeys([names] if isinstance(names, str) else map(str, names)))
-    present = set(known)
-    for name in wanted:
-        if name not in present:
-            raise unknown_name(kind, name, known)
-    return wanted
 
 
 def _window(times: tuple[float | None, float | None]) -> tuple[float, float]:
