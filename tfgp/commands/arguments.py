@@ -45,6 +45,10 @@ def _pair(text: str, read: Callable[[str], float | None] = _number) -> tuple[flo
     return tuple(map(read, text.split(",")))
 
 
+def _window(text: str) -> tuple[float | None, ...]:
+    return _pair(text, _number_or_none)
+
+
 def _assignment(read: Callable[[str], Any]) -> Callable[[str], tuple[str, str | None, Any]]:
     def parse(text: str) -> tuple[str, str | None, Any]:
         match = re.fullmatch(r"(\w+)(?:\[(.+)\]|:(.+))?=([^=]*)", text.strip())
@@ -63,6 +67,8 @@ def _list(help: str) -> dict[str, Any]:
     return _flag("A,B", help, names, action="extend")
 
 
+_NETWORK = "a table of source, target and optional signed weight"
+
 # By the function that takes them. Each flag is its argument's name, with dashes.
 READ: Flags = {
     "samples": _flag("FILE", "sample sheet: sample, time, and optionally condition, replicate, batch"),
@@ -74,14 +80,12 @@ READ: Flags = {
 SELECT: Flags = {
     "genes": _list("use only these genes"),
     "conditions": _list("use only these conditions"),
-    "times": _flag(
-        "FIRST,LAST", "use only these times; an end may be empty", lambda t: _pair(t, _number_or_none)
-    ),
+    "times": _flag("FIRST,LAST", "use only these times; an end may be empty", _window),
     "exclude": _list("samples to leave out"),
 }
 MODEL: Flags = {
     "targets": _list("the TF's target genes (default: every gene)"),
-    "network": _flag("FILE", "in place of --targets: a table of source, target and optional signed weight"),
+    "network": _flag("FILE", f"in place of --targets: {_NETWORK}"),
     "tf": _list("the TF's name, or several; picks rows of the network"),
     "motif": _flag("MOTIF", f"{', '.join(MOTIFS)} (default: linear)", _motif),
     "fixed": _flag(
@@ -127,6 +131,8 @@ _OUTPUT: Flags = {
     },
 }
 _SCHEDULER: Flags = {"scheduler": _flag("ADDRESS", "a Dask scheduler to work on (default: local cores)")}
+_TABLE = _flag("DATA", "expression table: CSV, TSV, gzip, .xlsx or .h5ad")
+_OPTIONAL_TABLE = _flag("DATA", "a table to fit in place of the built-in one", nargs="?")
 _ALIASES = {"priors": ["--prior"]}
 _DATA = {"reading the data": READ, "selecting": SELECT}
 _COMMANDS: dict[str, tuple[str, dict[str, Flags]]] = {
@@ -149,9 +155,7 @@ _COMMANDS: dict[str, tuple[str, dict[str, Flags]]] = {
         {
             "output": _OUTPUT,
             "screening": {
-                "network": _flag(
-                    "FILE", "a table of source, target and optional signed weight", required=True
-                ),
+                "network": _flag("FILE", _NETWORK, required=True),
                 "seed": _flag("N", "one seed gives one result", int),
                 **_SCHEDULER,
             },
@@ -185,20 +189,14 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=f"tfgp {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (purpose, groups) in _COMMANDS.items():
-        usage = "[DATA] [options]" if name == "demo" else "DATA --out DIR [options]"
-        command = commands.add_parser(
-            name, help=purpose, description=purpose, usage=f"tfgp {name} {usage}", argument_default=SUPPRESS
-        )
-        if name == "demo":
-            command.add_argument(
-                "data", metavar="DATA", nargs="?", help="a table to fit in place of the built-in one"
-            )
-        else:
-            command.add_argument(
-                "data", metavar="DATA", help="expression table: CSV, TSV, gzip, .xlsx or .h5ad"
-            )
+        is_demo = name == "demo"
+        usage = f"tfgp {name} " + ("[DATA] [options]" if is_demo else "DATA --out DIR [options]")
+        command = commands.add_parser(name, help=purpose, description=purpose, usage=usage)
+        command.argument_default = SUPPRESS
+        command.add_argument("data", **(_OPTIONAL_TABLE if is_demo else _TABLE))
         for title, flags in groups.items():
             group = command.add_argument_group(title)
             for argument, details in flags.items():
-                group.add_argument(*_ALIASES.get(argument, []), flag_of(argument), dest=argument, **details)
+                spellings = [*_ALIASES.get(argument, []), flag_of(argument)]
+                group.add_argument(*spellings, dest=argument, **details)
     return parser

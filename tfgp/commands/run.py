@@ -54,9 +54,8 @@ def rank(options: Options) -> None:
     data = read_data(options)
     with _client(options) as client:
         result = tfgp.load(options["fit"]) if "fit" in options else _fitted(data, options)
-        rankings = {
-            tf: result.rank(data, client=client, tf=tf) for tf in options.get("tf") or result.model.tfs
-        }
+        tfs = options.get("tf") or result.model.tfs
+        rankings = {tf: result.rank(data, client=client, tf=tf) for tf in tfs}
     ranking = pd.concat(rankings, names=["tf"]).reset_index("tf")
     if len(rankings) == 1:
         ranking = ranking.drop(columns="tf")
@@ -81,10 +80,10 @@ def screen(options: Options) -> None:
 def _fitted(data: TimeCourse, options: Options) -> "Fit":
     model = build_model(data, options)
     dropped = model.problem.design.links.dropped
-    print(
-        f"Fitting a {type(model).__name__} model of {listed(model.tfs)} to {counted(len(model.targets), 'target')}"
-        + (f" ({dropped:,} more are listed, but absent or not expressed)" if dropped else "")
-    )
+    targets = counted(len(model.targets), "target")
+    if dropped:
+        targets += f" ({dropped:,} more are listed, but absent or not expressed)"
+    print(f"Fitting a {type(model).__name__} model of {listed(model.tfs)} to {targets}")
     with warnings.catch_warnings(action="ignore", category=FitWarning):  # they are among the findings
         result = model.fit(**given(options, FIT))
     print(f"Fitted by {result.method} with seed {result.seed}.")

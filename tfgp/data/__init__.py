@@ -1,4 +1,4 @@
-"""Time courses, networks and half-lives, from the files that people have. Needs only NumPy and pandas."""
+"""Time courses, networks and half-lives, from the files that people have. Imports no PyMC."""
 
 from tfgp.data.half_lives import read_half_lives
 from tfgp.data.network import match_network, read_network

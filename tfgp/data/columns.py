@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import pandas as pd
 
@@ -20,39 +21,24 @@ _SPELLINGS = {
     "target": "target targets targetgene targetgenesymbol gene",
     "weight": "weight mor sign modeofregulation",
 }
+_KEYS = {role: frozenset(spellings.split()) for role, spellings in _SPELLINGS.items()}
 _ANNOTATIONS = (
     "chr chrom chromosome start end strand length genelength width effectivelength description biotype "
     "genebiotype genetype entrez entrezid name id transcriptids"
 )
-ROLES = tuple(_SPELLINGS)
-MISSING = (
-    "",
-    "NA",
-    "N/A",
-    "n/a",
-    "na",
-    "NaN",
-    "nan",
-    "NAN",
-    "#N/A",
-    "NULL",
-    "null",
-    "None",
-    "-",
-    "–",
-    "—",
-    ".",
-)
+_MISSING_WORDS = "NA N/A n/a na NaN nan NAN #N/A NULL null None - – — ."
+MISSING = ("", *_MISSING_WORDS.split())
 
 
 def split_unit(header: str) -> tuple[str, str]:
     """A header's name and the unit after it, as in `Time (h)` or `time_min`. The unit may be empty."""
-    match = re.fullmatch(r"(.+?)\s*[(\[](.*)[)\]]", header) or re.fullmatch(
-        r"(time(?:[ _.-]?point)?)[ _./-]+(?:in[ _])?(?!point)([a-z]+)\.?", header, re.IGNORECASE
-    )
+    in_brackets = r"(.+?)\s*[(\[](.*)[)\]]"
+    after_time = r"(time(?:[ _.-]?point)?)[ _./-]+(?:in[ _])?(?!point)([a-z]+)\.?"
+    match = re.fullmatch(in_brackets, header) or re.fullmatch(after_time, header, re.IGNORECASE)
     return (match[1], match[2].strip()) if match else (header, "")
 
 
+@lru_cache(maxsize=4096)  # each header of a wide matrix is looked up for every role
 def _key(header: str) -> str:
     return re.sub(r"[\W_]", "", split_unit(header)[0].lower())
 
@@ -66,7 +52,7 @@ def headers_for(role: str, headers: Iterable[str]) -> list[str]:
 
 def roles_among(headers: Iterable[str]) -> set[str]:
     keys = {_key(header) for header in headers}
-    return {role for role in ROLES if keys.intersection(_SPELLINGS[role].split())}
+    return {role for role, spellings in _KEYS.items() if keys & spellings}
 
 
 def is_annotation(header: str) -> bool:

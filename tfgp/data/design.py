@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import is_timedelta64_dtype
 
@@ -55,11 +56,8 @@ def _read_times(table: Table, wanted: str | None) -> tuple[pd.Series, str | None
     parsed: dict[str, Time] = {}
     for row, label in labels.drop_duplicates().items():
         if (time := parse_time(label)) is None:
-            raise table.error(
-                row,
-                column,
-                f"{label!r} is not a time. Write the time since the start, as in 2.5, 2h or 30min.",
-            )
+            problem = f"{label!r} is not a time. Write the time since the start, as in 2.5, 2h or 30min."
+            raise table.error(row, column, problem)
         parsed[label] = time
     name, suffix = split_unit(table.headers[column])
     numbers, unit = in_one_unit(parsed.values(), unit_named(suffix) or unit_named(name), wanted, table.name)
@@ -69,11 +67,10 @@ def _read_times(table: Table, wanted: str | None) -> tuple[pd.Series, str | None
 def _refuse_hidden_groups(table: Table, design: pd.DataFrame) -> None:
     """Rows that share a time are no replicates if a column of another name sorts them into groups."""
     known = {table.find(role) for role in DESIGN_ROLES}
-    genes = [
-        table.text(column) for column, header in enumerate(table.headers) if "gene" in roles_among([header])
-    ]
+    roles = [roles_among([header]) for header in table.headers]
+    genes = [table.text(column) for column, found in enumerate(roles) if "gene" in found]
     for column, header in enumerate(table.headers):
-        if column in known or not header or roles_among([header]) & {"gene", "sample", "value", "sd"}:
+        if column in known or not header or roles[column] & {"gene", "sample", "value", "sd"}:
             continue
         labels = table.text(column)
         splits = labels.groupby([design["condition"], design["time"], *genes]).nunique().max() > 1
@@ -118,13 +115,7 @@ def in_canonical_order(design: pd.DataFrame) -> pd.DataFrame:
             f" {time:g}. Give them different conditions or replicates, or add them up if they are runs of one"
             " library."
         )
-    ranks = {
-        "condition": {name: rank for rank, name in enumerate(design["condition"].unique())},
-        "replicate": {
-            name: rank for rank, name in enumerate(sorted(set(design["replicate"]), key=natural_key))
-        },
-    }
-    ordered = design.sort_values(
-        KEY, key=lambda cells: cells.map(ranks[cells.name]) if cells.name in ranks else cells
-    )
+    conditions = pd.factorize(design["condition"])[0]
+    replicates = pd.Index(sorted(set(design["replicate"]), key=natural_key)).get_indexer(design["replicate"])
+    ordered = design.iloc[np.lexsort((design["time"], replicates, conditions))]
     return ordered[[role for role in DESIGN_ROLES if role in design]].rename_axis(None)

@@ -13,13 +13,14 @@ _TIMES_THE_NOISE = 1.5
 _TUKEY_CUTOFF = 4.685
 
 
-def has_replicates(samples: pd.DataFrame) -> bool:
-    return _contrasts(samples).shape[1] > 0
+def technical_factors(logs: pd.DataFrame, samples: pd.DataFrame) -> pd.DataFrame | None:
+    """Each sample's scores, with mean 0 and SD 1, on the factors that stand clearly above the noise.
 
-
-def technical_factors(logs: pd.DataFrame, samples: pd.DataFrame) -> pd.DataFrame:
-    """Each sample's scores, with mean 0 and SD 1, on the factors that stand clearly above the noise."""
+    None if there are no replicates to compare.
+    """
     values, contrasts = logs.to_numpy(), _contrasts(samples)
+    if not contrasts.size:
+        return None
     variance = np.mean((values @ contrasts) ** 2, axis=1)
     # With few replicates a gene's own variance is a poor guide, so it is pooled with the typical one.
     scale = np.sqrt(variance + np.median(variance) + 1e-12)[:, None]
@@ -54,11 +55,9 @@ def _indicators(samples: pd.DataFrame, columns: list[str]) -> np.ndarray:
 
 def _contrasts(samples: pd.DataFrame) -> np.ndarray:
     """An orthonormal basis, samples × contrasts, of what neither time nor the model's offsets can explain."""
-    groupings = [
-        ["condition", "time"],
-        ["condition", "replicate"],
-        *([["batch"]] if "batch" in samples else []),
-    ]
+    groupings = [["condition", "time"], ["condition", "replicate"]]
+    if "batch" in samples:
+        groupings.append(["batch"])
     explained = np.hstack([_indicators(samples, columns) for columns in groupings])
     sizes, vectors = np.linalg.eigh(explained @ explained.T)
     return vectors[:, sizes < 1e-8]
@@ -68,8 +67,8 @@ def _directions(scaled: np.ndarray, contrasts: np.ndarray) -> tuple[np.ndarray, 
     """The leading singular vectors (samples × factors) of the replicates' differences, and the noise left."""
     rng = np.random.default_rng(0)
     directions: list[np.ndarray] = []
+    differences = scaled @ contrasts
     while len(directions) < _MOST_FACTORS and contrasts.shape[1] > 1:
-        differences = scaled @ contrasts
         sizes, vectors = np.linalg.eigh(differences.T @ differences)
         # Random signs destroy what genes share, but keep each gene's and each sample's amount of noise.
         residuals = differences @ contrasts.T
@@ -80,7 +79,8 @@ def _directions(scaled: np.ndarray, contrasts: np.ndarray) -> tuple[np.ndarray, 
             break
         directions.append(contrasts @ vectors[:, -1])
         contrasts = contrasts @ vectors[:, :-1]
-    return np.transpose(directions), float(np.mean((scaled @ contrasts) ** 2))
+        differences = scaled @ contrasts
+    return np.transpose(directions), float(np.mean(differences**2))
 
 
 def _robust_projection(scaled: np.ndarray, loadings: np.ndarray) -> np.ndarray:

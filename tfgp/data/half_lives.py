@@ -16,9 +16,9 @@ def read_half_lives(source: Source | pd.Series, time_unit: str | None = None) ->
 
     If the header states a unit, as in `half_life (min)`, they are converted to `time_unit`, if that is given.
     """
-    table = load_table(
-        source.to_frame("half_life") if isinstance(source, pd.Series) else source, "half-lives"
-    )
+    if isinstance(source, pd.Series):
+        source = source.to_frame("half_life")
+    table = load_table(source, "half-lives")
     gene = gene_column(table)
     table = without_summaries(table, gene, [])
     others = [
@@ -39,14 +39,12 @@ def read_half_lives(source: Source | pd.Series, time_unit: str | None = None) ->
     rows = pd.DataFrame({"gene": read_genes(table, gene, []), "half_life": table.numbers(column)})
     rows = rows.dropna().drop_duplicates()
     if (wrong := rows["half_life"] <= 0).any():
-        raise table.error(
-            wrong.idxmax(), column, "a half-life must be positive. Correct it, or leave it empty."
-        )
+        problem = "a half-life must be positive. Correct it, or leave it empty."
+        raise table.error(wrong.idxmax(), column, problem)
     if (repeated := rows["gene"].duplicated()).any():
         row = repeated.idxmax()
-        raise table.error(
-            row, gene, f"{rows['gene'][row]} has another half-life above. Keep one, or their mean."
-        )
+        problem = f"{rows['gene'][row]} has another half-life above. Keep one, or their mean."
+        raise table.error(row, gene, problem)
     stated = unit_named(re.split(r"[\W_]+", table.headers[column].rstrip(")]"))[-1])
     scale = in_one_unit([(1, None)], stated, time_unit, table.name)[0].item()
     return rows.set_index("gene")["half_life"] * scale

@@ -14,12 +14,8 @@ from tfgp.errors import InputError
 
 def read_long(table: Table, sheet: Table | None, time_unit: str | None, notes: list[str]) -> Measurements:
     """Rows of gene and value, with either their own time or the name of a sample in the sheet."""
-    value, gene, sd, sample = (
-        table.require("value"),
-        gene_column(table),
-        table.find("sd"),
-        table.find("sample"),
-    )
+    value, gene = table.require("value"), gene_column(table)
+    sd, sample = table.find("sd"), table.find("sample")
     described = [table.find(role) for role in DESIGN_ROLES]
     if gene in (value, sd, sample, *described):
         gene = table.require("gene")
@@ -40,9 +36,9 @@ def read_long(table: Table, sheet: Table | None, time_unit: str | None, notes: l
         by_row, unit = read_design(table, time_unit)
         if sample is not None:
             rows["sample"] = read_groups(table, sample)
-        elif "replicate" not in by_row:
-            by_row["replicate"] = _number_repeats(table, by_row.assign(gene=rows["gene"]), notes)
-        if sample is None:
+        else:
+            if "replicate" not in by_row:
+                by_row["replicate"] = _number_repeats(table, by_row.assign(gene=rows["gene"]), notes)
             distinct = by_row.drop_duplicates(KEY)
             rows["sample"] = sample_names(distinct)[by_row.groupby(KEY, sort=False).ngroup()]
         design = with_replicates(_one_row_per_sample(table, by_row, rows["sample"]), notes)
@@ -56,9 +52,8 @@ def read_long(table: Table, sheet: Table | None, time_unit: str | None, notes: l
             f"{name} is repeated: it already has a value in sample {where}. Remove one of the rows, or tell"
             " them apart by gene name, condition or replicate.",
         )
-    matrix, known_sd = (
-        _spread(rows, name, design.index) if name in rows else None for name in ("value", "sd")
-    )
+    matrix = _spread(rows, "value", design.index)
+    known_sd = None if sd is None else _spread(rows, "sd", design.index)
     return Measurements(matrix, design, unit, known_sd, from_long_table=True)
 
 
@@ -66,9 +61,8 @@ def _read_sd(table: Table, column: int, values: pd.Series) -> pd.Series:
     sd = table.numbers(column)
     if (negative := sd < 0).any():
         row = negative.idxmax()
-        raise table.error(
-            row, column, f"the sd {sd[row]:g} is negative. Correct it, or leave the cell empty."
-        )
+        problem = f"the sd {sd[row]:g} is negative. Correct it, or leave the cell empty."
+        raise table.error(row, column, problem)
     return sd.where(values.notna())
 
 

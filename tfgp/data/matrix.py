@@ -2,9 +2,7 @@
 
 import re
 from collections import Counter
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from tfgp.data.columns import is_annotation
@@ -67,19 +65,6 @@ def read_wide(table: Table, time_unit: str | None, notes: list[str]) -> Measurem
         matrices.append(block.set_axis(design.index, axis=1))
         designs.append(design)
     return Measurements(pd.concat(matrices, axis=1, sort=False), pd.concat(designs), unit)
-
-
-def anndata_frames(data: Any, values: str | None, notes: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """An AnnData's genes × samples matrix and its sample sheet."""
-    matrix = data.X
-    if "counts" in data.layers and values in (None, "counts"):
-        matrix = data.layers["counts"]
-        notes.append("The values are those of the AnnData's layer 'counts'.")
-    if matrix is None:
-        raise InputError("The AnnData has no values. Put them in X, or counts in the layer 'counts'.")
-    dense = np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
-    genes = pd.Index(data.var_names, name="gene")
-    return pd.DataFrame(dense.T, genes, list(data.obs_names)), data.obs
 
 
 def _holds_values(table: Table, column: int) -> bool:

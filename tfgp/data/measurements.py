@@ -1,12 +1,14 @@
 """What every layout of input is turned into, before its values are interpreted."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from tfgp.data.table import Table
-from tfgp.data.wording import listed
+from tfgp.data.wording import counted, listed
+from tfgp.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -23,3 +25,26 @@ def note_unused(table: Table, used: Iterable[int | None], notes: list[str]) -> N
     unused = [header for column, header in enumerate(table.headers) if header and column not in taken]
     if unused:
         notes.append(f"These columns of {table.name} are not used: {listed(unused, 8)}.")
+
+
+def without_empty(data: Measurements, notes: list[str]) -> Measurements:
+    """Drops genes and samples that have no value at all, and an sd column that has none."""
+    if data.sd is not None and data.sd.isna().all(axis=None):
+        data = replace(data, sd=None)
+    missing = np.isnan(data.matrix.to_numpy())
+    if not missing.any():
+        return data
+    if missing.all():
+        raise InputError("Every value is missing. Check that the values are in the table, as numbers.")
+    genes, samples = ~missing.all(axis=1), ~missing.all(axis=0)
+    if genes.all() and samples.all():
+        return data
+    for noun, empty in (("gene", data.matrix.index[~genes]), ("sample", data.matrix.columns[~samples])):
+        if len(empty):
+            notes.append(f"Left out {counted(len(empty), noun)} with no values: {listed(empty)}.")
+    return replace(
+        data,
+        matrix=data.matrix.loc[genes, samples],
+        design=data.design.drop(data.matrix.columns[~samples]),
+        sd=None if data.sd is None else data.sd.loc[genes, samples],
+    )

@@ -18,10 +18,8 @@ def read_network(source: Source) -> pd.DataFrame:
     A negative weight means repression. Without a weight column every weight is 1.
     """
     table = load_table(source, "network", as_text=True)
-    network = pd.DataFrame(
-        {role: read_genes(table, table.require(role), []) for role in ("source", "target")}
-    )
-    network["weight"] = 1.0
+    sources, targets = (read_genes(table, table.require(role), []) for role in ("source", "target"))
+    network = pd.DataFrame({"source": sources, "target": targets, "weight": 1.0})
     if (column := table.find("weight")) is not None:
         network["weight"] = table.numbers(column)
         if (missing := network["weight"].isna()).any():
@@ -30,9 +28,8 @@ def read_network(source: Source) -> pd.DataFrame:
         if (conflicts := network.duplicated(["source", "target"])).any():
             row = conflicts.idxmax()
             edge = " → ".join(network.loc[row, ["source", "target"]])
-            raise table.error(
-                row, column, f"{edge} is listed earlier with another weight. Keep one of the rows."
-            )
+            problem = f"{edge} is listed earlier with another weight. Keep one of the rows."
+            raise table.error(row, column, problem)
     return network.drop_duplicates(ignore_index=True)
 
 

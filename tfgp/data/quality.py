@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tfgp.data.factors import has_replicates, technical_factors
+from tfgp.data.factors import technical_factors
 from tfgp.data.outliers import find_outliers
 from tfgp.data.size_factors import expressed_genes, median_of_ratios, require_positive
 from tfgp.data.values import MANY_GENES
@@ -45,10 +45,10 @@ def assess_samples(
         samples = samples.assign(size_factor=overview.size_factors(notes) if kind == "counts" else 1.0)
     if not overview.is_genome_sized:
         return samples
-    if not has_replicates(samples):
+    factors = technical_factors(overview.logs, samples)
+    if factors is None:
         notes.append("Technical factors were not estimated: that needs replicates at two or more times.")
         return samples
-    factors = technical_factors(overview.logs, samples)
     if not factors.empty:
         notes.append(
             f"Found {counted(factors.shape[1], 'technical factor')} in the differences between replicates;"

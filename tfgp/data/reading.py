@@ -6,17 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
+from tfgp.data.anndata_input import anndata_frames, is_anndata, read_h5ad
 from tfgp.data.columns import roles_among
 from tfgp.data.design import in_canonical_order
 from tfgp.data.long_table import read_long
-from tfgp.data.matrix import anndata_frames, read_matrix, read_wide
-from tfgp.data.measurements import Measurements
+from tfgp.data.matrix import read_matrix, read_wide
+from tfgp.data.measurements import Measurements, without_empty
 from tfgp.data.quality import assess_samples
 from tfgp.data.size_factors import given_size_factors
 from tfgp.data.table import Source, load_table
 from tfgp.data.timecourse import TimeCourse
 from tfgp.data.values import declared_kind, interpret
-from tfgp.data.wording import counted, listed
 from tfgp.errors import InputError
 
 
@@ -52,14 +54,15 @@ def read(
     if size_factors is not None:
         factors = given_size_factors(size_factors, measured.matrix.columns)
         measured = replace(measured, design=measured.design.assign(size_factor=factors))
-    measured = _without_empty(measured, notes)
+    measured = without_empty(measured, notes)
     matrix, kind = interpret(measured, declared, notes)
     if "size_factor" in measured.design and kind != "counts":
         raise InputError(
             f"Size factors apply to counts, but the values are {kind}. Leave the size factors out, or set"
             " `values` to 'counts'."
         )
-    design = assess_samples(matrix, in_canonical_order(measured.design), kind, keep, notes)
+    with threadpool_limits(1):  # on matrices this small, BLAS threads only wait for each other
+        design = assess_samples(matrix, in_canonical_order(measured.design), kind, keep, notes)
     sd = None if measured.sd is None else measured.sd[design.index]
     return TimeCourse(matrix[design.index], design, kind, sd, measured.time_unit, tuple(dict.fromkeys(notes)))
 
@@ -68,8 +71,8 @@ def _measurements(
     source: Any, samples: Source | None, values: str | None, time_unit: str | None, notes: list[str]
 ) -> Measurements:
     if isinstance(source, str | os.PathLike) and Path(source).suffix == ".h5ad":
-        source = _read_h5ad(Path(source))
-    if all(hasattr(type(source), attribute) for attribute in ("obs", "var_names", "layers")):
+        source = read_h5ad(Path(source))
+    if is_anndata(source):
         source, obs = anndata_frames(source, values, notes)
         samples = obs if samples is None else samples
     table = load_table(source, "data")
@@ -77,38 +80,6 @@ def _measurements(
     roles = roles_among(table.headers)
     if "value" in roles or (sheet is None and "time" in roles):
         return read_long(table, sheet, time_unit, notes)
-    return (
-        read_wide(table, time_unit, notes) if sheet is None else read_matrix(table, sheet, time_unit, notes)
-    )
-
-
-def _read_h5ad(path: Path) -> Any:
-    try:
-        import anndata
-
-        return anndata.read_h5ad(path)
-    except ImportError:
-        raise InputError(f"Reading {path.name} needs the anndata package: pip install anndata.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path} ({error}). Check its name, and that it is whole.") from None
-
-
-def _without_empty(data: Measurements, notes: list[str]) -> Measurements:
-    """Drops genes and samples that have no value at all, and an sd column that has none."""
-    if data.sd is not None and data.sd.isna().all(axis=None):
-        data = replace(data, sd=None)
-    present = data.matrix.notna().to_numpy()
-    if not present.any():
-        raise InputError("Every value is missing. Check that the values are in the table, as numbers.")
-    genes, samples = present.any(axis=1), present.any(axis=0)
-    if genes.all() and samples.all():
-        return data
-    for noun, empty in (("gene", data.matrix.index[~genes]), ("sample", data.matrix.columns[~samples])):
-        if len(empty):
-            notes.append(f"Left out {counted(len(empty), noun)} with no values: {listed(empty)}.")
-    return replace(
-        data,
-        matrix=data.matrix.loc[genes, samples],
-        design=data.design.drop(data.matrix.columns[~samples]),
-        sd=None if data.sd is None else data.sd.loc[genes, samples],
-    )
+    if sheet is None:
+        return read_wide(table, time_unit, notes)
+    return read_matrix(table, sheet, time_unit, notes)

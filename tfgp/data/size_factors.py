@@ -15,15 +15,16 @@ _MOST_GENES = 4000
 def expressed_genes(matrix: pd.DataFrame, least_mean: float) -> pd.DataFrame:
     """Up to a few thousand of the genes seen in most samples, evenly spread over their levels."""
     values = matrix.to_numpy()
-    seen = values > 0
-    times_seen = seen.sum(axis=1)
-    level = values.sum(axis=1, where=seen) / np.maximum(times_seen, 1)
+    times_seen, total = np.zeros(len(values), np.int32), np.zeros(len(values))
+    for sample in values.T:  # one sample at a time stays in the processor's cache
+        times_seen += sample > 0
+        total += np.fmax(sample, 0)
+    level = total / np.maximum(times_seen, 1)
     eligible = np.flatnonzero((times_seen > 0.6 * values.shape[1]) & (level >= least_mean))
     # Ties go by name, so that the order of the rows does not matter.
     by_level = eligible[np.lexsort((matrix.index[eligible], level[eligible].astype(np.float32)))]
-    return matrix.iloc[
-        by_level[np.linspace(0, len(by_level) - 1, min(len(by_level), _MOST_GENES)).astype(int)]
-    ]
+    spread = np.linspace(0, len(by_level) - 1, min(len(by_level), _MOST_GENES)).astype(int)
+    return matrix.iloc[by_level[spread]]
 
 
 def median_of_ratios(genes: pd.DataFrame) -> pd.Series:
@@ -37,7 +38,8 @@ def median_of_ratios(genes: pd.DataFrame) -> pd.Series:
     ratios = pd.DataFrame(values / reference[:, None], columns=genes.columns, copy=False)
     factors = ratios.median()
     factors = factors.where(factors > 0, ratios.mean())
-    return factors[factors > 0].reindex(genes.columns) / np.exp(np.log(factors[factors > 0]).mean())
+    factors = factors.where(factors > 0)
+    return factors / np.exp(np.log(factors).mean())
 
 
 def given_size_factors(given: Any, samples: pd.Index) -> pd.Series:
@@ -52,14 +54,10 @@ def given_size_factors(given: Any, samples: pd.Index) -> pd.Series:
             raise InputError("`size_factors` names a sample twice. Give one for each.")
         return factors.reindex(samples)
     if len(factors) != len(samples):
-        raise InputError(
-            f"There are {len(factors)} size factors for {len(samples)} samples. Give one for each."
-        )
+        raise InputError(f"There are {len(factors)} size factors for {len(samples)} samples. Give each one.")
     return factors.set_axis(samples)
 
 
 def require_positive(factors: pd.Series) -> None:
     if len(wrong := factors.index[~(np.isfinite(factors) & (factors > 0))]):
-        raise InputError(
-            f"The size factor of {listed(wrong)} is missing or not positive. Give every sample one."
-        )
+        raise InputError(f"The size factor of {listed(wrong)} is missing or not positive. Correct it.")

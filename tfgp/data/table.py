@@ -10,7 +10,8 @@ import pandas as pd
 from pandas.api.types import is_integer_dtype, is_numeric_dtype
 
 from tfgp.data.columns import MISSING, as_label, headers_for
-from tfgp.data.files import GROUPED_DIGITS, read_file
+from tfgp.data.files import read_file
+from tfgp.data.layout import GROUPED_DIGITS
 from tfgp.data.wording import listed
 from tfgp.errors import InputError
 
@@ -140,12 +141,13 @@ def _without_idle_rows(table: Table) -> Table:
     """Drops empty rows, comments, and the repeated headers of files that were joined."""
     first = table.text(0)
     idle = first.str.startswith("#") & ~first.str.fullmatch(r"#\w+")
-    suspects = table.cells[first.isin(["", table.headers[0]])]
-    if len(suspects) == len(first):
-        suspects = suspects[table.text(len(table.headers) - 1).isin(["", table.headers[-1]])]
-    for row, *cells in suspects.itertuples():
-        labels = [as_label(cell) for cell in cells]
-        idle[row] = not any(labels) or labels == table.headers
+    suspect = first.isin(["", table.headers[0]])
+    if suspect.all():
+        suspect = table.text(len(table.headers) - 1).isin(["", table.headers[-1]])
+    if suspect.any():
+        for row, *cells in table.cells[suspect].itertuples():
+            labels = [as_label(cell) for cell in cells]
+            idle[row] = not any(labels) or labels == table.headers
     return table.rows(~idle) if idle.any() else table
 
 

@@ -28,9 +28,8 @@ def unit_named(word: str) -> str | None:
 def parse_time(label: str) -> Time | None:
     """The number and its unit, if it has one. None if the label is not a time."""
     text = label.strip().lower().replace("−", "-")
-    text = re.sub(
-        r"^(time|t|x)[ _=]*(?=[-\d])", "", text
-    )  # R puts X before a header that starts with a digit
+    # R puts X before a header that starts with a digit.
+    text = re.sub(r"^(time|t|x)[ _=]*(?=[-\d])", "", text)
     text = re.sub(rf"^(hour|day|week)[ _]*({_NUMBER})$", r"\2\1", text)
     if both := re.fullmatch(r"(\d+)\s*h\s*(\d+)\s*(?:m|min)", text):
         return int(both[1]) + int(both[2]) / 60, "h"
