@@ -65,6 +65,11 @@ def test_half_lives(tmp_path):
     assert read_half_lives(pd.Series({"MDM2": 2}), time_unit="h").to_dict() == {"MDM2": 2}
 
 
+@pytest.mark.parametrize("header", ["half_life_min", "t1/2 [min.]", "Half-life (minutes, mean)", "minutes"])
+def test_the_unit_of_half_lives(header):
+    assert read_half_lives(pd.DataFrame({"gene": ["MDM2"], header: [90]}), "h").to_dict() == {"MDM2": 1.5}
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

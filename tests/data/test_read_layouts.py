@@ -55,6 +55,8 @@ LONG_TEXTS = {
     "empty rows": LONG.replace("\nB", "\n,,,\n\nB") + "\n\n",
     "comments": "# made by hand\n#" + LONG + "# the end\n",
     "joined files": LONG.replace("\nB,0,", "\ngene,time,value,sd\nB,0,"),
+    "total": LONG + "Total,,1237.75,\n",
+    "trailing delimiters": LONG.replace("\n", ",,\n").replace(",,", "", 1),
     "other headers": LONG.replace("gene,time,value,sd", "Gene ID,TIMEPOINT,Expression,SD"),
     "typographic minus": LONG.replace("-", "−"),
     "row numbers": "\n".join(f"{row or ''},{line}" for row, line in enumerate(LONG.split())),
@@ -85,6 +87,7 @@ MATRIX_TEXTS = {
     "write_table.txt": COUNTS.to_csv(sep=" ", index_label=False, quoting=2),
     "featurecounts.txt": feature_counts(),
     "htseq.csv": COUNTS.to_csv() + "__no_feature,1,1,1,1,1,1\n",
+    "padded.csv": COUNTS.to_csv(quoting=2).replace(",", ", "),
     "reversed.csv": COUNTS.iloc[:, ::-1].to_csv(),
     "described.csv": COUNTS.assign(remark="fine").to_csv(),
     "capitals.csv": COUNTS.rename(columns=str.upper).to_csv(),
@@ -117,7 +120,7 @@ def test_data_frames(counts, sheet):
     pd.testing.assert_frame_equal(counts, before)
 
 
-def test_anndata(tmp_path):
+def test_anndata(tmp_path, monkeypatch):
     anndata = pytest.importorskip("anndata")
     from scipy.sparse import csr_matrix
 
@@ -127,6 +130,8 @@ def test_anndata(tmp_path):
     data.layers["counts"], data.X = data.X, np.log1p(data.X)
     data.write_h5ad(tmp_path / "data.h5ad")
     assert_is_the_experiment(read(tmp_path / "data.h5ad"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert_is_the_experiment(read("~/data.h5ad"))
 
 
 @pytest.mark.parametrize(
@@ -168,6 +173,10 @@ def test_samples_are_ordered_by_first_condition_then_natural_replicate_then_time
         ("time", ["-1h", "30 min", "day 1"], "min", [-60, 30, 1440], "min"),
         ("Time (min)", [0, 30, 120], "h", [0, 0.5, 2], "h"),
         ("time_h", [0, "30min", 2], None, [0, 0.5, 2], "h"),
+        ("Time (min.)", [0, 30, 120], "h", [0, 0.5, 2], "h"),
+        ("Time (minutes after IR)", [0, 30, 120], "h", [0, 0.5, 2], "h"),
+        ("Time [in min]", [0, 30, 120], None, [0, 30, 120], "min"),
+        ("Time (w/o recovery)", [0, 1, 2], "h", [0, 1, 2], "h"),
         ("Days", [0, 1, 2], None, [0, 1, 2], "d"),
         ("time", pd.to_timedelta([0, 30, 120], "min"), None, [0, 0.5, 2], "h"),
     ],
@@ -207,3 +216,26 @@ def test_importing_the_readers_loads_nothing_slow():
 def test_an_accent_is_one_letter_however_it_is_encoded():
     sheet = SHEET.assign(condition=["trait\u00e9", "traite\u0301"] * 3)
     assert read(COUNTS, sheet).conditions == ["traité"]
+
+
+@pytest.mark.parametrize("last", ["A;1,5;NA", "A;1.5;NA", "A; 1.5; NA"])
+def test_a_form_that_first_appears_far_down(write, last):
+    whole_numbers = "".join(f"G{row};5;12\n" for row in range(100))
+    data = read(write(f"gene;0;1\n{whole_numbers}{last}\n"))
+    np.testing.assert_array_equal(data.matrix.loc["A"], [1.5, np.nan])
+
+
+@pytest.mark.parametrize("name", ["#N/A", "#NAME?", "#REF!"])
+def test_a_failed_lookup_of_a_gene_is_no_comment(write, name):
+    data = read(write(f"gene,0,1\nA,1,2\n{name},3,4\n"))
+    assert data.matrix.loc[name].tolist() == [3, 4]
+
+
+def test_a_dose_of_a_thousand_is_not_a_dose_of_one():
+    sheet = SHEET.assign(condition=["1"] * 3 + ["1,000"] * 3)
+    assert read(COUNTS, sheet).conditions == ["1", "1,000"]
+
+
+def test_an_unused_column_without_a_header_is_listed(write):
+    data = read(write("gene,time,value,\nA,0,1.5,\nA,1,2.5,failed\n"))
+    assert data.notes == ("These columns of table.csv are not used: column 4.",)

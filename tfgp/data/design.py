@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_timedelta64_dtype
 
-from tfgp.data.columns import roles_among, split_unit
+from tfgp.data.columns import roles_among
 from tfgp.data.table import Table
 from tfgp.data.timecourse import ONLY_CONDITION
-from tfgp.data.times import Time, in_one_unit, parse_time, unit_named
+from tfgp.data.times import Time, in_one_unit, parse_time, unit_in_header
 from tfgp.data.wording import listed
 from tfgp.errors import InputError
 
@@ -34,7 +34,9 @@ def read_design(table: Table, time_unit: str | None) -> tuple[pd.DataFrame, str 
 
 def read_groups(table: Table, column: int) -> pd.Series:
     """Labels of conditions, replicates or batches. A slip in case or spacing makes no new group."""
-    labels = table.labels(column).str.normalize("NFC").str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
+    labels = table.labels(column).str.normalize("NFC")
+    # Replicate 1.0 is replicate 1, but a dose of 1,000 is not a dose of 1.
+    labels = labels.str.replace(r"^(\d+)[.,](?:00?|0{4,})$", r"\1", regex=True)
     distinct = labels.drop_duplicates()
     folded = distinct.map(_folded)
     if (repeated := folded.duplicated()).any():
@@ -59,8 +61,7 @@ def _read_times(table: Table, wanted: str | None) -> tuple[pd.Series, str | None
             problem = f"{label!r} is not a time. Write the time since the start, as in 2.5, 2h or 30min."
             raise table.error(row, column, problem)
         parsed[label] = time
-    name, suffix = split_unit(table.headers[column])
-    numbers, unit = in_one_unit(parsed.values(), unit_named(suffix) or unit_named(name), wanted, table.name)
+    numbers, unit = in_one_unit(parsed.values(), unit_in_header(table.headers[column]), wanted, table.name)
     return labels.map(numbers.set_axis(list(parsed))).astype(float), unit
 
 

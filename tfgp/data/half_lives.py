@@ -1,12 +1,10 @@
 """Measured mRNA half-lives."""
 
-import re
-
 import pandas as pd
 
 from tfgp.data.genes import gene_column, read_genes, without_summaries
 from tfgp.data.table import Source, load_table
-from tfgp.data.times import in_one_unit, unit_named
+from tfgp.data.times import in_one_unit, unit_in_header
 from tfgp.data.wording import listed
 from tfgp.errors import InputError
 
@@ -45,6 +43,6 @@ def read_half_lives(source: Source | pd.Series, time_unit: str | None = None) ->
         row = repeated.idxmax()
         problem = f"{rows['gene'][row]} has another half-life above. Keep one, or their mean."
         raise table.error(row, gene, problem)
-    stated = unit_named(re.split(r"[\W_]+", table.headers[column].rstrip(")]"))[-1])
+    stated = unit_in_header(table.headers[column])
     scale = in_one_unit([(1, None)], stated, time_unit, table.name)[0].item()
     return rows.set_index("gene")["half_life"] * scale

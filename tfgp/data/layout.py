@@ -13,6 +13,7 @@ from tfgp.errors import InputError
 
 LINES_TO_INSPECT = 60
 _CELLS_TO_INSPECT = 30
+_MARKED_NUMBER = re.compile(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?")
 GROUPED_DIGITS = re.compile("[-+]?[1-9][0-9]{0,2}(?:[., '’\u00a0\u202f][0-9]{3})+(?:[.,][0-9]+)?")
 
 
@@ -32,7 +33,10 @@ def text_layout(file: Iterator[str], path: Path) -> Layout:
     line = header_line(rows, path)
     body = [row for row in rows[line + 1 :] if _has_content(row)]
     header = _full_header(rows[line], body)
-    decimal = _decimal_mark([cell for row in body for cell in row[1:_CELLS_TO_INSPECT]], delimiter, path)
+    cells = [cell for row in body for cell in row[1:_CELLS_TO_INSPECT]]
+    if delimiter == ";" and not any(map(_MARKED_NUMBER.fullmatch, cells)):
+        cells = _later_marked_numbers(file)
+    decimal = _decimal_mark(cells, delimiter, path)
     padded = any(text.startswith(" ") or f"{delimiter} " in text for text in lines)
     return Layout(delimiter, line, header, decimal, padded)
 
@@ -42,8 +46,13 @@ def _full_header(header: list[str], body: list[list[str]]) -> list[str]:
     if not body:
         return header
     width = _commonest(map(len, body))[0]
-    if width == len(header) + 1 and any(row[-1] for row in body):
-        header = ["", *header]  # R's write.table gives the row names no header
+    if width > len(header) and any(any(row[len(header) :]) for row in body):
+        first_cells = [row[0] for row in body]
+        repeats = len(set(first_cells)) < len(first_cells)
+        # R's write.table gives the row names no header. Any other surplus puts cells under wrong headers.
+        if width > len(header) + 1 or (repeats and roles_among(header[:1])):
+            raise csv.Error(f"rows have {width} cells under {len(header)} headers")
+        header = ["", *header]
     header = header + [""] * (width - len(header))
     if len(body[0]) > len(header):  # pandas would silently take the surplus for an index
         raise csv.Error(f"the first row has {len(body[0])} cells under {len(header)} headers")
@@ -86,7 +95,7 @@ def header_line(rows: list[list[str]], path: Path) -> int:
     enough = max(2, width - 1)
     for line, row in enumerate(rows):
         known = sum(bool(roles_among([cell])) for cell in row[:_CELLS_TO_INSPECT])
-        if known >= 2 and sum(map(bool, row)) >= enough:
+        if known > 2 or (known == 2 and sum(map(bool, row)) >= enough):
             return line
     for line, row in enumerate(rows):
         commented_header = bool(row) and len(row) == width and bool(roles_among(row[:1]))
@@ -95,12 +104,17 @@ def header_line(rows: list[list[str]], path: Path) -> int:
     return 0
 
 
+def _later_marked_numbers(file: Iterator[str]) -> list[str]:
+    """A table may open with small whole numbers, which show neither a decimal nor a thousands mark."""
+    rows = (_cells(line, ";") for line in file if "." in line or "," in line)
+    cells = (cell for row in rows if _has_content(row) for cell in row[1:])
+    return list(islice(filter(_MARKED_NUMBER.fullmatch, cells), LINES_TO_INSPECT * _CELLS_TO_INSPECT))
+
+
 def _decimal_mark(cells: list[str], delimiter: str, path: Path) -> str:
     """A comma, if the numbers show that it cannot be separating thousands."""
-    commas, points = (
-        [cell for cell in cells if re.fullmatch(rf"[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?", cell)]
-        for mark in ",."
-    )
+    marked = list(filter(_MARKED_NUMBER.fullmatch, cells))
+    commas, points = ([cell for cell in marked if mark in cell] for mark in ",.")
     if len(commas) > len(points) and not all(map(GROUPED_DIGITS.fullmatch, commas)):
         return ","
     # Where semicolons separate cells, points separate thousands.

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tfgp.data.design import DESIGN_ROLES, KEY, numbering_note, read_design, read_groups, with_replicates
-from tfgp.data.genes import gene_column, read_genes
+from tfgp.data.genes import gene_column, read_genes, without_summaries
 from tfgp.data.measurements import Measurements, note_unused
 from tfgp.data.sample_sheet import apply_sheet
 from tfgp.data.table import Table
@@ -19,6 +19,7 @@ def read_long(table: Table, sheet: Table | None, time_unit: str | None, notes: l
     described = [table.find(role) for role in DESIGN_ROLES]
     if gene in (value, sd, sample, *described):
         gene = table.require("gene")
+    table = without_summaries(table, gene, notes)
     rows = pd.DataFrame({"gene": read_genes(table, gene, notes), "value": table.numbers(value)})
     if sd is not None:
         rows["sd"] = _read_sd(table, sd, rows["value"])

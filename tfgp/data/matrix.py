@@ -27,7 +27,7 @@ def read_matrix(table: Table, sheet: Table, time_unit: str | None, notes: list[s
     columns = [
         column
         for column, header in enumerate(table.headers)
-        if column != gene and (loose_name(header) in in_sheet or _holds_values(table, column))
+        if column != gene and (loose_name(header) in in_sheet or _holds_values(table, column, gene))
     ]
     names = [table.headers[column] for column in columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -41,10 +41,11 @@ def read_wide(table: Table, time_unit: str | None, notes: list[str]) -> Measurem
     """Genes × times. Replicates are named in the headers or in a column, and conditions in a column."""
     gene = gene_column(table)
     groups = {role: column for role in ("condition", "replicate") if (column := table.find(role)) is not None}
+    labels = [gene, *groups.values()]
     columns = [
         column
         for column, header in enumerate(table.headers)
-        if column not in (gene, *groups.values()) and (parse_time(header) or _holds_values(table, column))
+        if column not in labels and (parse_time(header) or _holds_values(table, column, gene))
     ]
     if parse_time(table.headers[gene]) or gene in groups.values():
         table.require("gene")
@@ -53,7 +54,7 @@ def read_wide(table: Table, time_unit: str | None, notes: list[str]) -> Measurem
         raise InputError(
             f"{table.name} has a replicate column and also repeats times in its header. Use one."
         )
-    note_unused(table, [gene, *groups.values(), *columns], notes)
+    note_unused(table, labels + columns, notes)
 
     by_row = pd.DataFrame({"condition": ONLY_CONDITION}, table.cells.index)
     by_row = by_row.assign(**{role: read_groups(table, column) for role, column in groups.items()})
@@ -67,9 +68,10 @@ def read_wide(table: Table, time_unit: str | None, notes: list[str]) -> Measurem
     return Measurements(pd.concat(matrices, axis=1, sort=False), pd.concat(designs), unit)
 
 
-def _holds_values(table: Table, column: int) -> bool:
+def _holds_values(table: Table, column: int, gene: int) -> bool:
     header = table.headers[column]
-    if not header and column > 1 and table.holds_numbers(column):
+    may_be_row_numbers = column <= min(gene, 1)
+    if not header and not may_be_row_numbers and table.holds_numbers(column):
         raise InputError(
             f"Column {column + 1} of {table.name} has numbers but no header. Name it, or remove it."
         )

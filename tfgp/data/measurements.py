@@ -22,7 +22,11 @@ class Measurements:
 
 def note_unused(table: Table, used: Iterable[int | None], notes: list[str]) -> None:
     taken = set(used)
-    unused = [header for column, header in enumerate(table.headers) if header and column not in taken]
+    unused = [
+        header or f"column {column + 1}"
+        for column, header in enumerate(table.headers)
+        if column not in taken and (header or column > 1)  # row names and numbers come first
+    ]
     if unused:
         notes.append(f"These columns of {table.name} are not used: {listed(unused, 8)}.")
 

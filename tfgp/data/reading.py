@@ -70,8 +70,8 @@ def read(
 def _measurements(
     source: Any, samples: Source | None, values: str | None, time_unit: str | None, notes: list[str]
 ) -> Measurements:
-    if isinstance(source, str | os.PathLike) and Path(source).suffix == ".h5ad":
-        source = read_h5ad(Path(source))
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".h5ad":
+        source = read_h5ad(Path(source).expanduser())
     if is_anndata(source):
         source, obs = anndata_frames(source, values, notes)
         samples = obs if samples is None else samples

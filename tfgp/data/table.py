@@ -17,6 +17,8 @@ from tfgp.errors import InputError
 
 type Source = str | os.PathLike[str] | pd.DataFrame
 
+_NOT_A_COMMENT = r"#\w+|#N/A|#[A-Z/0]+[!?]"  # a label such as #1, or a spreadsheet's failed formula
+
 
 @dataclass(frozen=True)
 class Table:
@@ -140,7 +142,7 @@ def _is_filled(cells: pd.Series) -> bool:
 def _without_idle_rows(table: Table) -> Table:
     """Drops empty rows, comments, and the repeated headers of files that were joined."""
     first = table.text(0)
-    idle = first.str.startswith("#") & ~first.str.fullmatch(r"#\w+")
+    idle = first.str.startswith("#") & ~first.str.fullmatch(_NOT_A_COMMENT)
     suspect = first.isin(["", table.headers[0]])
     if suspect.all():
         suspect = table.text(len(table.headers) - 1).isin(["", table.headers[-1]])

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from tfgp.data.columns import split_unit
 from tfgp.errors import InputError
 
 _SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "wk": 604800}
@@ -23,6 +24,14 @@ type Time = tuple[float, str | None]
 
 def unit_named(word: str) -> str | None:
     return _UNITS.get(word.strip().lower())
+
+
+def unit_in_header(header: str) -> str | None:
+    """The unit of a header such as `Time (min after IR)`, `t1/2 (mean, h)`, `half_life_min` or `Days`."""
+    name, suffix = split_unit(header)
+    remark = [word.rstrip(".,;") for word in suffix.split() if word != "in"]
+    candidates = remark[:1] + remark[-1:] + re.findall(r"[^\W_]+", name)[-1:]
+    return next(filter(None, map(unit_named, candidates)), None)
 
 
 def parse_time(label: str) -> Time | None:
