@@ -10,7 +10,7 @@ import pytest
 from genomes import KNOWN, TIMES, batched_and_direct_scores, discoveries, genome, late_pulse
 
 import tfgp
-from tfgp.analysis.ranking import Ranker
+from tfgp.analysis.genome.ranking import Ranker
 from tfgp.plots.genome import plot_ranked_gene
 from tfgp.simulation import pulse, step
 

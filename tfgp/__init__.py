@@ -19,7 +19,7 @@ _HOMES = {
     "Fit": "tfgp.fit",
     "load": "tfgp.loading",
     "compare": "tfgp.analysis.comparison",
-    "screen": "tfgp.analysis.screening",
+    "screen": "tfgp.analysis.genome.screening",
     "InputError": "tfgp.errors",
     "FitWarning": "tfgp.errors",
 }

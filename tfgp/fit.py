@@ -129,7 +129,7 @@ class Fit:
 
     def rank(self, data: Any, **options: Any) -> pd.DataFrame:
         """Score every gene of `data` as a target of this TF, best first."""
-        from tfgp.analysis.ranking import rank
+        from tfgp.analysis.genome.ranking import rank
 
         return rank(self, data, **options)
 

@@ -10,13 +10,13 @@ from tfgp.errors import InputError
 from tfgp.plots import style
 
 if TYPE_CHECKING:
-    from tfgp.analysis.screening import Screen
+    from tfgp.analysis.genome.screening import Screen
     from tfgp.fit import Fit
 
 
 def plot_ranked_gene(fit: "Fit", data: Any, gene: str, ax: Axes | None = None, tf: str | None = None) -> Axes:
     """Any gene's data without technical offsets, and the curve that it would follow as a target of the TF."""
-    from tfgp.analysis.ranked_gene import ranked_gene
+    from tfgp.analysis.genome.ranked_gene import ranked_gene
 
     bands, points = ranked_gene(fit, data, gene, tf)
     ax = ax or style.axes_grid(style.new_figure(5, 3.4), 1, 1)[0]
@@ -34,7 +34,7 @@ def plot_ranked_gene(fit: "Fit", data: Any, gene: str, ax: Axes | None = None, t
 
 def plot_screen(screen: "Screen", top: int = 30) -> Figure:
     """The best TFs over time, in a panel for each condition: rising ones first, each in order of peak time."""
-    from tfgp.analysis.screening import CALLED
+    from tfgp.analysis.genome.screening import CALLED
 
     if top < 1:
         raise InputError(f"`top` is the number of TFs to show, so it must be 1 or more, not {top!r}.")

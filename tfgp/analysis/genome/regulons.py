@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from tfgp.analysis.profiles import strata
+from tfgp.analysis.genome.profiles import strata
 
 _STRATA, _GENES_PER_STRATUM = 10, 300
 _CAP = 0.5  # no gene's curve counts for more than this RMS, so that one gene cannot carry a regulon

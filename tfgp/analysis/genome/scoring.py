@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from tfgp.analysis.evidence import SIZES, Evidence
-from tfgp.analysis.profiles import Profiles
+from tfgp.analysis.genome.evidence import SIZES, Evidence
+from tfgp.analysis.genome.profiles import Profiles
 
 _MOST_NUMBERS = 400_000  # in one array, which then stays in the processor's cache
 # Equally likely shares of its effect by which a target strays from the equations.

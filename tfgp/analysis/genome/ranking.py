@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from tfgp.analysis import background
-from tfgp.analysis.batches import in_batches
-from tfgp.analysis.evidence import SIZES, with_level
-from tfgp.analysis.profiles import prepare
-from tfgp.analysis.scoring import Scorer, Scores, log_bayes_factor
-from tfgp.analysis.shapes import Shapes, draws_without, posterior_draws
+from tfgp.analysis.genome import background
+from tfgp.analysis.genome.batches import in_batches
+from tfgp.analysis.genome.evidence import SIZES, with_level
+from tfgp.analysis.genome.profiles import prepare
+from tfgp.analysis.genome.scoring import Scorer, Scores, log_bayes_factor
+from tfgp.analysis.genome.shapes import Shapes, draws_without, posterior_draws
 from tfgp.curves import Curves
 from tfgp.data import TimeCourse, read
 from tfgp.data.wording import listed

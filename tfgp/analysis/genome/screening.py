@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
-from tfgp.analysis.batches import in_batches
-from tfgp.analysis.deconvolution import Deconvolver
-from tfgp.analysis.evidence import with_level
-from tfgp.analysis.profiles import Genome, indicators, prepare
-from tfgp.analysis.regulons import Contest, Outcome, Regulon
+from tfgp.analysis.genome.batches import in_batches
+from tfgp.analysis.genome.deconvolution import Deconvolver
+from tfgp.analysis.genome.evidence import with_level
+from tfgp.analysis.genome.profiles import Genome, indicators, prepare
+from tfgp.analysis.genome.regulons import Contest, Outcome, Regulon
 from tfgp.data import TimeCourse, read, read_network
 from tfgp.data.network import match_network
 from tfgp.data.wording import counted

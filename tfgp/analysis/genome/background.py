@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp, softmax
 
-from tfgp.analysis.batches import in_batches
-from tfgp.analysis.evidence import SIZES, leading_factor, with_level
-from tfgp.analysis.profiles import Profiles
-from tfgp.analysis.scoring import Scorer, Scores
+from tfgp.analysis.genome.batches import in_batches
+from tfgp.analysis.genome.evidence import SIZES, leading_factor, with_level
+from tfgp.analysis.genome.profiles import Profiles
+from tfgp.analysis.genome.scoring import Scorer, Scores
 
 _ROUNDS = 5
 _PILOT_GENES = 2400

@@ -10,9 +10,9 @@ import pytensor.tensor as pt
 from scipy.special import softmax
 from scipy.stats import norm, qmc
 
-from tfgp.analysis.evidence import leading_factor
-from tfgp.analysis.profiles import indicators
-from tfgp.analysis.scoring import CLEAR, Templates
+from tfgp.analysis.genome.evidence import leading_factor
+from tfgp.analysis.genome.profiles import indicators
+from tfgp.analysis.genome.scoring import CLEAR, Templates
 from tfgp.curves import Curves
 from tfgp.inference.latent import conditional
 from tfgp.models import programs

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from tfgp.analysis.evidence import SIZES, Evidence, leading_factor
-from tfgp.analysis.profiles import Profiles, indicators
+from tfgp.analysis.genome.evidence import SIZES, Evidence, leading_factor
+from tfgp.analysis.genome.profiles import Profiles, indicators
 from tfgp.ops.grid import Grid
 from tfgp.ops.response import Response
 

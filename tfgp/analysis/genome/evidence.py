@@ -7,7 +7,7 @@ Shapes: G genes, S samples, K templates, Q nuisances, R curves.
 
 import numpy as np
 
-from tfgp.analysis.profiles import Profiles
+from tfgp.analysis.genome.profiles import Profiles
 
 DEGREES = 4.0
 # The SDs that a gene's smooth curve may have, relative to its level: from flat to tenfold either way.

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tfgp.analysis.evidence import Evidence
-from tfgp.analysis.ranking import Ranker
-from tfgp.analysis.shapes import draws_without
+from tfgp.analysis.genome.evidence import Evidence
+from tfgp.analysis.genome.ranking import Ranker
+from tfgp.analysis.genome.shapes import draws_without
 from tfgp.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
