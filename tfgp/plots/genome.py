@@ -34,7 +34,7 @@ def plot_ranked_gene(fit: "Fit", data: Any, gene: str, ax: Axes | None = None, t
 
 def plot_screen(screen: "Screen", top: int = 30) -> Figure:
     """The best TFs over time, in a panel for each condition: rising ones first, each in order of peak time."""
-    from tfgp.analysis.genome.screening import CALLED
+    from tfgp.analysis.genome.screening import CALLED_FDR
 
     if top < 1:
         raise InputError(f"`top` is the number of TFs to show, so it must be 1 or more, not {top!r}.")
@@ -57,9 +57,9 @@ def plot_screen(screen: "Screen", top: int = 30) -> Figure:
         )
         ax.set(xlabel=style.time_label(screen.time_unit), title=style.plain(condition) if count > 1 else "")
         ax.tick_params(labelsize="small")
-    marks = np.where(best["fdr"] <= CALLED, " *", "")
+    marks = np.where(best["fdr"] <= CALLED_FDR, " *", "")
     axes[0].set_yticks(rows, [style.plain(tf) + mark for tf, mark in zip(best["tf"], marks, strict=True)])
-    axes[0].set_ylabel(f"TF (* FDR ≤ {CALLED:.0%})")
+    axes[0].set_ylabel(f"TF (* FDR ≤ {CALLED_FDR:.0%})")
     axes[0].invert_yaxis()
     unit = "log₂ fold" if screen.logged else "share of level"
     figure.colorbar(mesh, ax=axes, shrink=0.8, label=f"Targets' transcription ({unit})")

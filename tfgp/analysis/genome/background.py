@@ -1,29 +1,24 @@
 """What genes do when this TF does not drive them, learnt from the genome without any labels."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp, softmax
 
 from tfgp.analysis.genome.batches import in_batches
-from tfgp.analysis.genome.evidence import SIZES, leading_factor, with_level
+from tfgp.analysis.genome.evidence import leading_factor, with_level
+from tfgp.analysis.genome.mixture import Mixture
 from tfgp.analysis.genome.profiles import Profiles
 from tfgp.analysis.genome.scoring import Scorer, Scores
 
 _ROUNDS = 5
 _PILOT_GENES = 2400
+_PILOT_BATCH = 300
 _MOST_CURVES = 24
 _MOST_LEARNT = 0.85  # the rest of the drift stays generic, for the rare gene that is like no other
 _GENES_TO_LEARN_HALF = 30
 _UNCERTAINTY_SHARE = 0.1
 _MORE_EFFECTS = 4
-_UNSEEN = 0.1  # a share of targets kept for effects that few others have
-_CAUTION = (
-    2.5  # the fitted shares take in some genes that drift like targets, so the odds are divided by this
-)
-_PRIOR_TARGETS = 0.5  # in genes, beside one for each size of drift
 
 
 def generic_drift(samples: pd.DataFrame) -> np.ndarray:
@@ -45,8 +40,8 @@ def drift_factor(drift: np.ndarray, uncertainty: np.ndarray) -> np.ndarray:
 class Learner:
     generic: np.ndarray  # covariances between samples: of any drift,
     uncertainty: np.ndarray  # and of the activity's part in a target
-    offsets: int  # how many of the nuisances are the level and offsets; the others stay as they are
-    rising: float
+    offset_count: int  # how many of the nuisances are the level and offsets; the others stay as they are
+    rising: float  # the prior probability that a target rises
 
     def learn(self, scorer: Scorer, profiles: Profiles, genes: np.ndarray) -> Scorer:
         """Fit drift and offsets to a sample of `genes`, each as far as it is not a target."""
@@ -55,9 +50,10 @@ class Learner:
         # Chosen by value, so that the order of the genes changes nothing.
         genes = genes[np.argsort(np.sum(profiles.values**2, axis=1)[genes], kind="stable")]
         pilot = genes[np.linspace(0, len(genes) - 1, min(len(genes), _PILOT_GENES)).astype(int)]
-        stated, kept = np.hsplit(scorer.nuisances[:, 1:], [self.offsets - 1])
+        stated, kept = np.hsplit(scorer.nuisances[:, 1:], [self.offset_count - 1])
+        batches = profiles.batches(pilot, _PILOT_BATCH)
         for done in range(_ROUNDS):
-            scores = Scores.joined(in_batches(scorer, profiles.batches(pilot, 300), "", None, False))
+            scores = Scores.joined(in_batches(scorer, batches, "Background", client=None, progress=False))
             mixture = Mixture.fitted(scores, self.rising)
             # At first every gene counts, so that a common pattern is not the TF's merely by resembling it.
             undriven = mixture.drifting(scores) if done else np.ones(len(pilot))
@@ -87,55 +83,6 @@ def _offsets(profiles: Profiles, drifts: np.ndarray, undriven: np.ndarray, state
     trust = undriven.sum() / (undriven.sum() + _GENES_TO_LEARN_HALF)
     covariance = trust * learnt + (1 - trust) * stated @ stated.T
     return with_level(leading_factor(covariance, stated.shape[1] + _MORE_EFFECTS))
-
-
-class Mixture(NamedTuple):
-    """The genome's share of each kind of gene: targets as the prior has them, targets of each clear effect, and
-    indirect profiles,
-    and sizes of drift. Small effects get no share of their own, as they could pass for flat."""
-
-    weights: np.ndarray
-    rising: float
-
-    @classmethod
-    def fitted(cls, scores: Scores, rising: float) -> Self:
-        """By EM."""
-        likelihood = softmax(_by_kind(scores, rising), axis=1)
-        prior = np.zeros(likelihood.shape[1])
-        prior[0], prior[-len(SIZES) :] = _PRIOR_TARGETS, 1
-        weights = (prior + 0.01) / np.sum(prior + 0.01)
-        for _ in range(200):
-            weights = weights * (likelihood.T @ (1 / (likelihood @ weights))) + prior
-            weights /= weights.sum()
-        return cls(weights, rising)
-
-    @property
-    def size_prior(self) -> np.ndarray:
-        sizes = self.weights[-len(SIZES) :]
-        return sizes / sizes.sum()
-
-    def undriven_prior(self, scores: Scores) -> np.ndarray:
-        weights = self.weights[-scores.undriven.shape[1] :]
-        return weights / weights.sum()
-
-    def drifting(self, scores: Scores) -> np.ndarray:
-        """Each gene's posterior probability of being neither a target nor indirect."""
-        return self._posterior(scores, self.weights)[:, -len(SIZES) :].sum(axis=1)
-
-    def undriven(self, scores: Scores) -> np.ndarray:
-        """A cautious probability that each gene is not a target."""
-        others, weights = scores.undriven.shape[1], self.weights.copy()
-        weights[0] += _UNSEEN * weights[:-others].sum()
-        weights[:-others] /= _CAUTION
-        return self._posterior(scores, weights)[:, -others:].sum(axis=1)
-
-    def _posterior(self, scores: Scores, weights: np.ndarray) -> np.ndarray:
-        return softmax(_by_kind(scores, self.rising) + np.log(weights + 1e-300), axis=1)
-
-
-def _by_kind(scores: Scores, rising: float) -> np.ndarray:
-    driven = logsumexp(scores.driven + np.log([1 - rising, rising]), axis=1)
-    return np.column_stack([driven, *scores.by_height.swapaxes(0, 1), scores.undriven])
 
 
 def _unit(covariance: np.ndarray) -> np.ndarray:

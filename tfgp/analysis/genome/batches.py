@@ -10,6 +10,11 @@ from tfgp.errors import InputError
 from tfgp.progress import bar
 
 
+def split(items: Any, size: int) -> list:
+    """A list or an array in consecutive batches."""
+    return [items[first : first + size] for first in range(0, len(items), size)]
+
+
 def in_batches[Batch, Result](
     work: Callable[[Batch], Result], batches: Sequence[Batch], label: str, client: Any, progress: bool | None
 ) -> list[Result]:

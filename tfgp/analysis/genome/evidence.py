@@ -13,6 +13,7 @@ DEGREES = 4.0
 # The SDs that a gene's smooth curve may have, relative to its level: from flat to tenfold either way.
 SIZES = np.append(0.0, np.geomspace(0.02, 2.0, 10))
 _LEVEL_SD = 10.0
+_KEPT_VARIANCE = 0.999
 
 
 def with_level(effects: np.ndarray) -> np.ndarray:
@@ -20,15 +21,17 @@ def with_level(effects: np.ndarray) -> np.ndarray:
     return np.column_stack([np.full(len(effects), _LEVEL_SD), effects])
 
 
-def leading_factor(covariance: np.ndarray, most: int, share: float = 0.999) -> np.ndarray:
-    """The fewest columns F for which F·Fᵀ holds `share` of the variance."""
+def leading_factor(covariance: np.ndarray, most: int) -> np.ndarray:
+    """The fewest columns F for which F·Fᵀ holds nearly all of the variance, up to `most`."""
     sizes, vectors = np.linalg.eigh(covariance)
     sizes, vectors = np.maximum(sizes[::-1], 0), vectors[:, ::-1]
-    count = min(most, int(np.searchsorted(np.cumsum(sizes), share * sizes.sum())) + 1)
+    count = min(most, int(np.searchsorted(np.cumsum(sizes), _KEPT_VARIANCE * sizes.sum())) + 1)
     return vectors[:, :count] * np.sqrt(sizes[:count])
 
 
 class Evidence:
+    """A batch of profiles with b and u integrated out, for `nuisances` (S, Q) and `curves` (S, R)."""
+
     def __init__(self, profiles: Profiles, nuisances: np.ndarray, curves: np.ndarray) -> None:
         self.values, self.weights, self.curves = profiles.values, profiles.weights, curves
         weighted = nuisances.T * self.weights[:, None, :]

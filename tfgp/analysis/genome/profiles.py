@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from tfgp.analysis.genome.batches import split
 from tfgp.data import TimeCourse
 
 _PSEUDOCOUNT = 0.5
@@ -31,7 +32,7 @@ class Profiles:
         return type(self)(self.values[genes], self.weights[genes])
 
     def batches(self, genes: np.ndarray, size: int = 512) -> list[Self]:
-        return [self[genes[first : first + size]] for first in range(0, len(genes), size)]
+        return [self[batch] for batch in split(genes, size)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ class Genome:
         return np.maximum(np.exp(values) - self.unit[gene], 0) if self.logged else values * self.unit[gene]
 
 
-def prepare(data: TimeCourse, offsets: np.ndarray) -> Genome:
+def prepare_genome(data: TimeCourse, offsets: np.ndarray) -> Genome:
     """`offsets` is samples × effects: what moves a gene between samples without being noise."""
     size_factors = data.samples["size_factor"].to_numpy(float)
     values = data.matrix.to_numpy(float) / size_factors
@@ -78,9 +79,8 @@ def prepare(data: TimeCourse, offsets: np.ndarray) -> Genome:
     weights = np.zeros_like(values)
     if measured.any():
         signal = np.hstack([_signal_basis(data.samples), offsets])
-        weights[measured] = _weights(
-            values[measured], present[measured], known[measured], level[measured], signal
-        )
+        of_measured = values[measured], present[measured], known[measured], level[measured]
+        weights[measured] = _weights(*of_measured, signal)
     profiles = Profiles(values, weights)
     return Genome(data.matrix.index, profiles, data.kind != "gaussian", unit, centre, level, measured)
 
@@ -95,6 +95,12 @@ def indicators(samples: pd.DataFrame, columns: list[str]) -> np.ndarray:
     """Samples × groups."""
     groups = samples.groupby(columns, sort=False).ngroup().to_numpy()
     return np.eye(groups.max() + 1)[groups]
+
+
+def averaging(samples: pd.DataFrame, columns: list[str]) -> np.ndarray:
+    """The symmetric matrix that replaces each sample's value by the mean of its group."""
+    groups = indicators(samples, columns)
+    return (groups / groups.sum(axis=0)) @ groups.T
 
 
 def _mean(values: np.ndarray, present: np.ndarray) -> np.ndarray:

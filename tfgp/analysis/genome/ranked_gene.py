@@ -8,7 +8,6 @@ import pandas as pd
 
 from tfgp.analysis.genome.evidence import Evidence
 from tfgp.analysis.genome.ranking import Ranker
-from tfgp.analysis.genome.shapes import draws_without
 from tfgp.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
@@ -31,29 +30,37 @@ def ranked_gene(fit: "Fit", data: Any, gene: str, tf: str | None = None) -> tupl
         raise InputError(
             f"{gene} is not expressed, or has too few values, so it has no curve. Choose another gene."
         )
-    folds = (draws_without(ranker.draws, out, ranker.seed) for rows, out in ranker.folds() if row in rows)
-    points = samples[["condition", "curve"]].drop_duplicates()
-    points = points.merge(pd.Series(fit.curves.times(), name="time"), how="cross")
-    points = points[points["time"] <= points["curve"].map(samples.groupby("curve")["time"].max())]
-    scorer = ranker.scorer_for(next(folds, ranker.draws), points)
-    at_samples, at_points = np.split(scorer.templates.values, [len(samples)], axis=2)
-    scorer = replace(scorer, templates=replace(scorer.templates, values=at_samples))
+    points = _curve_points(samples, fit.curves.times())
+    at_samples, at_points = _drawn_templates(ranker, row, points)
 
-    profile = genome.profiles[np.array([row])]
-    evidence = Evidence(profile, scorer.nuisances, scorer.drift)
-    joint = (scorer.joint(evidence)[0][0] * [[1 - ranker.rising[row]], [ranker.rising[row]]]).ravel()
-    drawn = np.searchsorted(joint.cumsum() / joint.sum(), (np.arange(_DRAWS) + 0.5) / _DRAWS)
-    at_samples, at_points = (x.reshape(len(joint), -1)[drawn] for x in (at_samples, at_points))
     # The stated effects, unlike those learnt from the genome, tell a condition's baseline from the rest.
-    stated = Evidence(profile, ranker.nuisances, scorer.drift)
-    offsets = (
-        stated.nuisance_coefficients(at_samples) * ranker.nuisances[:, None, :]
-    )  # samples, draws, effects
+    profile = genome.profiles[np.array([row])]
+    coefficients = Evidence(profile, ranker.nuisances, ranker.scorer.drift).nuisance_coefficients(at_samples)
+    offsets = coefficients * ranker.nuisances[:, None, :]  # (samples, draws, effects)
     first_of_curve = pd.Series(np.arange(len(samples))).groupby(samples["curve"].to_numpy()).first()
     baselines = offsets[first_of_curve[points["curve"]], :, : ranker.technical.start].sum(axis=2)
-    lower, median, upper = genome.in_data_units(
-        row, np.quantile(at_points.T + baselines, [0.025, 0.5, 0.975], 1)
-    )
+    band = np.quantile(at_points.T + baselines, [0.025, 0.5, 0.975], axis=1)
+    lower, median, upper = genome.in_data_units(row, band)
     corrected = profile.values[0] - offsets[:, :, ranker.technical].sum(axis=2).mean(axis=1)
     observed = samples[["condition", "time"]].assign(value=genome.in_data_units(row, corrected))
     return points.assign(median=median, lower=lower, upper=upper), observed[profile.weights[0] > 0]
+
+
+def _curve_points(samples: pd.DataFrame, times: np.ndarray) -> pd.DataFrame:
+    """Each curve at `times`, up to its last sample."""
+    curves = samples[["condition", "curve"]].drop_duplicates()
+    points = curves.merge(pd.Series(times, name="time"), how="cross")
+    return points[points["time"] <= points["curve"].map(samples.groupby("curve")["time"].max())]
+
+
+def _drawn_templates(ranker: Ranker, row: int, points: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Templates in proportion to their posterior for one gene: (draws, samples) and (draws, points)."""
+    left_out = next((targets for rows, targets in ranker.folds() if row in rows), None)
+    templates = ranker.templates(left_out, points)
+    at_samples, at_points = np.split(templates.values, [len(ranker.samples)], axis=2)
+    scorer = replace(ranker.scorer, templates=replace(templates, values=at_samples))
+    evidence = Evidence(ranker.genome.profiles[np.array([row])], scorer.nuisances, scorer.drift)
+    joint, _ = scorer.joint(evidence)
+    posterior = (joint[0] * [[1 - ranker.rising[row]], [ranker.rising[row]]]).ravel()
+    drawn = np.searchsorted(posterior.cumsum() / posterior.sum(), (np.arange(_DRAWS) + 0.5) / _DRAWS)
+    return at_samples.reshape(len(posterior), -1)[drawn], at_points.reshape(len(posterior), -1)[drawn]

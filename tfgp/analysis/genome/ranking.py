@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from tfgp.analysis.genome import background
+from tfgp.analysis.genome.background import Learner, drift_factor, generic_drift
 from tfgp.analysis.genome.batches import in_batches
+from tfgp.analysis.genome.draws import draws_without, posterior_draws
 from tfgp.analysis.genome.evidence import SIZES, with_level
-from tfgp.analysis.genome.profiles import prepare
-from tfgp.analysis.genome.scoring import Scorer, Scores, log_bayes_factor
-from tfgp.analysis.genome.shapes import Shapes, draws_without, posterior_draws
-from tfgp.curves import Curves
+from tfgp.analysis.genome.mixture import Mixture
+from tfgp.analysis.genome.profiles import prepare_genome
+from tfgp.analysis.genome.scoring import Scorer, Scores, Templates, log_bayes_factor
+from tfgp.analysis.genome.shapes import Shapes
 from tfgp.data import TimeCourse, read
 from tfgp.data.wording import listed
 from tfgp.errors import InputError, unknown_name
@@ -56,98 +57,103 @@ class Ranker:
 
     def __init__(self, fit: "Fit", data: Any, tf: str | None = None) -> None:
         design, settings = fit.model.problem.design, fit.model.problem.settings
-        self.design, self.seed, self.tf = design, fit.seed, _which_tf(design.tfs, tf)
+        self.design, self._seed, self.tf = design, fit.seed, _which_tf(design.tfs, tf)
         self.data, self.samples = _covered(read(data), design)
         self.draws = posterior_draws(fit)
-        self.fitted_offsets = offset_design(design.data, design.reference, settings.offsets).matrix.to_numpy(
-            float
-        )
+        self._offsets_setting = settings.offsets
         offsets = offset_design(self.data, self.data.conditions[0], settings.offsets)
         effects = offsets.matrix.to_numpy(float) * offsets.prior_sd
-        self.genome = prepare(self.data, effects)
+        self.genome = prepare_genome(self.data, effects)
         self.technical = slice(1 + len(offsets.conditions), 1 + effects.shape[1])  # among the nuisances
-        self._shapes = self.shapes(self.draws)
+        self._shapes = Shapes(self.draws, self.tf, self.samples, len(self.samples))
         rivals = [replace(self._shapes, tf=i).as_nuisance() for i in range(len(design.tfs)) if i != self.tf]
         if settings.initial == "free":
             rivals.append(self._shapes.transients())
         self.nuisances = with_level(np.hstack([effects, *(_RIVAL_SD * rival for rival in rivals)]))
 
         self.used = self.genome.genes.isin(design.genes)
-        self.fitted = pd.Index(design.targets).get_indexer(self.genome.genes)  # -1 unless a target of the fit
-        self.fresh = np.flatnonzero(self.genome.measured & ~self.used)
-
-    def shapes(self, draws: Curves, more: pd.DataFrame | None = None) -> Shapes:
-        return Shapes(draws, self.tf, pd.concat([self.samples, more], ignore_index=True), len(self.samples))
+        self._target_index = pd.Index(design.targets).get_indexer(self.genome.genes)  # -1 for other genes
+        self._fresh = np.flatnonzero(self.genome.measured & ~self.used)
 
     @cached_property
     def scorer(self) -> Scorer:
+        """For the genes that the fit did not use, with the background learnt from them."""
         shapes, logged, typical_effect = self._shapes, self.genome.logged, self._typical_effect()
-        generic, rising = background.generic_drift(self.samples), _rising(self._votes.sum(axis=0))
-        learner = background.Learner(generic, shapes.covariance(), self.technical.stop, rising)
-        first = Scorer(
-            shapes.templates(logged, typical_effect),
-            shapes.indirect(logged, typical_effect, rising),
-            self.nuisances,
-            background.drift_factor(generic, learner.uncertainty),
-            np.full(len(SIZES), 1 / len(SIZES)),
-            typical_effect,
+        generic, uncertainty = generic_drift(self.samples), shapes.covariance()
+        unlearnt = Scorer(
+            templates=shapes.templates(logged, typical_effect),
+            indirect=shapes.indirect(logged, typical_effect, self._fresh_rising),
+            nuisances=self.nuisances,
+            drift=drift_factor(generic, uncertainty),
+            size_prior=np.full(len(SIZES), 1 / len(SIZES)),
+            typical_effect=typical_effect,
         )
-        return learner.learn(first, self.genome.profiles, self.fresh)
+        learner = Learner(generic, uncertainty, self.technical.stop, self._fresh_rising)
+        return learner.learn(unlearnt, self.genome.profiles, self._fresh)
 
-    def scorer_for(self, draws: Curves, more: pd.DataFrame | None = None) -> Scorer:
-        templates = self.shapes(draws, more).templates(self.genome.logged, self.scorer.typical_effect)
-        return replace(self.scorer, templates=templates)
+    def templates(self, left_out: np.ndarray | None, points: pd.DataFrame | None = None) -> Templates:
+        """At the samples and then any `points`, for the activity inferred without the targets `left_out`."""
+        draws = self.draws if left_out is None else draws_without(self.draws, left_out, self._seed)
+        points = pd.concat([self.samples, points], ignore_index=True)
+        shapes = Shapes(draws, self.tf, points, len(self.samples))
+        return shapes.templates(self.genome.logged, self.scorer.typical_effect)
 
     @cached_property
     def rising(self) -> np.ndarray:
         """Each gene's prior probability of rising if it is a target. A known target has no vote on itself."""
-        votes = self._votes
-        return _rising(votes.sum(axis=0) - np.vstack([votes, [0, 0]])[self.fitted])
+        own_votes = np.vstack([self._votes, [0, 0]])[self._target_index]
+        return _rising(self._votes.sum(axis=0) - own_votes)
 
     def folds(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The fit's targets in groups that are left out together: as rows of the genome, and of the fit."""
         targets = np.arange(len(self.design.targets))
         for fold in range(_MOST_FOLDS):
             left_out = targets[fold::_MOST_FOLDS]
-            if len(rows := np.flatnonzero(np.isin(self.fitted, left_out) & self.genome.measured)):
+            if len(rows := np.flatnonzero(np.isin(self._target_index, left_out) & self.genome.measured)):
                 yield rows, left_out
 
     def table(self, client: Any, progress: bool | None) -> pd.DataFrame:
-        genome, scorer, rows = self.genome, self.scorer, [self.fresh]
-        parts = in_batches(scorer, genome.profiles.batches(self.fresh), "Ranking", client, progress)
-        for own, left_out in self.folds():
-            parts.append(
-                self.scorer_for(draws_without(self.draws, left_out, self.seed))(genome.profiles[own])
-            )
-            rows.append(own)
-        templates, scored = scorer.templates, np.concatenate(rows)
-        score, effect, false = (
-            np.zeros(len(genome.genes)),
-            np.zeros(len(genome.genes)),
-            np.ones(len(genome.genes)),
-        )
+        genome, templates = self.genome, self.scorer.templates
+        # A gene that is not measured keeps these values, which are the prior's.
+        score, effect = np.zeros((2, len(genome.genes)))
+        false = np.ones(len(genome.genes))
         decay = np.tile(np.bincount(templates.decay_index, templates.shape_prior), (len(score), 1))
+        rows, parts = self._score_measured(client, progress)
         if parts:
             scores = Scores.joined(parts)
-            fresh = Scores(*(field[: len(self.fresh)] for field in scores))
-            mixture = background.Mixture.fitted(fresh, float(_rising(self._votes.sum(axis=0))))
-            by_direction = log_bayes_factor(scores, self.rising[scored], mixture.undriven_prior(scores))
-            likelier = np.arange(len(scored)), by_direction.argmax(axis=1)
-            score[scored], effect[scored] = logsumexp(by_direction, axis=1), scores.effect[likelier]
-            decay[scored] = scores.decay[likelier]
-            false[scored] = mixture.undriven(scores)
-        table = pd.DataFrame(
-            {
-                "gene": genome.genes,
-                "score": score,
-                "direction": np.where(np.where(effect == 0, self.rising - 0.5, effect) < 0, "down", "up"),
-                "effect": effect * (1 / _DOUBLING if genome.logged else genome.unit),
-                **_half_lives(decay, templates.log_decays),
-                "fdr": false,
-                "used": self.used,
-            }
-        ).sort_values(["score", "gene"], ascending=[False, True], ignore_index=True)
+            fresh = Scores(*(field[: len(self._fresh)] for field in scores))
+            mixture = Mixture.fitted(fresh, self._fresh_rising)
+            by_direction = log_bayes_factor(scores, self.rising[rows], mixture.undriven_prior(scores))
+            likelier = np.arange(len(rows)), by_direction.argmax(axis=1)
+            score[rows], false[rows] = logsumexp(by_direction, axis=1), mixture.undriven(scores)
+            effect[rows], decay[rows] = scores.effect[likelier], scores.decay[likelier]
+        columns = {
+            "gene": genome.genes,
+            "score": score,
+            "direction": np.where(np.where(effect == 0, self.rising - 0.5, effect) < 0, "down", "up"),
+            "effect": effect * (1 / _DOUBLING if genome.logged else genome.unit),
+            **_half_lives(decay, templates.log_decays),
+            "fdr": false,
+            "used": self.used,
+        }
+        table = pd.DataFrame(columns)
+        table = table.sort_values(["score", "gene"], ascending=[False, True], ignore_index=True)
         return table.assign(fdr=_false_discovery_rate(table["fdr"].to_numpy(), table["used"].to_numpy()))
+
+    def _score_measured(self, client: Any, progress: bool | None) -> tuple[np.ndarray, list[Scores]]:
+        """Rows of the genome, and their scores in batches. The genes that the fit did not use come first."""
+        profiles, rows = self.genome.profiles, [self._fresh]
+        parts = in_batches(self.scorer, profiles.batches(self._fresh), "Ranking", client, progress)
+        for own, left_out in self.folds():
+            scorer = replace(self.scorer, templates=self.templates(left_out))
+            parts.append(scorer(profiles[own]))
+            rows.append(own)
+        return np.concatenate(rows), parts
+
+    @property
+    def _fresh_rising(self) -> float:
+        """`rising` for any gene that the fit did not use."""
+        return float(_rising(self._votes.sum(axis=0)))
 
     @cached_property
     def _votes(self) -> np.ndarray:
@@ -163,8 +169,10 @@ class Ranker:
         if self.genome.logged:
             return _DOUBLING
         # Gaussian values may have any origin, so that a real change is a small part of the level.
-        own = prepare(self.design.data, self.fitted_offsets).profiles.values
-        ranges = np.ptp(own[self.design.link_gene[self.design.link_tf == self.tf]], axis=1)
+        design = self.design
+        offsets = offset_design(design.data, design.reference, self._offsets_setting)
+        values = prepare_genome(design.data, offsets.matrix.to_numpy(float)).profiles.values
+        ranges = np.ptp(values[design.link_gene[design.link_tf == self.tf]], axis=1)
         return float(np.clip(np.median(ranges), 1e-3, _DOUBLING))
 
 
@@ -189,9 +197,8 @@ def _covered(data: TimeCourse, design: Design) -> tuple[TimeCourse, pd.DataFrame
         )
     keys = list(design.curves.columns)
     curves = pd.MultiIndex.from_frame(design.curves.astype(str))
-    samples = data.samples.assign(
-        curve=curves.get_indexer(pd.MultiIndex.from_frame(data.samples[keys].astype(str)))
-    )
+    labels = pd.MultiIndex.from_frame(data.samples[keys].astype(str))
+    samples = data.samples.assign(curve=curves.get_indexer(labels))
     first, last = min(design.times[0], design.start), design.times[-1]
     kept = samples[(samples["curve"] >= 0) & samples["time"].between(first, last)]
     if kept["time"].nunique() < 3:

@@ -32,6 +32,8 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Contest:
+    """Judges regulons against random ones. A curve's motion is its mean square at the sampled points."""
+
     curves: np.ndarray  # (genes, features), less what is usual for a gene of its kind
     stratum: np.ndarray  # of expression
     pool: np.ndarray  # the genes that random regulons draw on, with repeats, in order of stratum
@@ -68,15 +70,15 @@ class Contest:
         # Enough random regulons for a single TF to pass the correction for all of them.
         return cls(curves, stratum, pool, features, sampled, max(4000, 100 * len(regulons)), seed)
 
-    def __call__(self, regulons: list[Regulon]) -> list[Outcome | str]:
-        """An outcome for each, or what went wrong: one TF's failure must not lose the others."""
-        results: list[Outcome | str] = []
+    def __call__(self, regulons: list[Regulon]) -> dict[str, Outcome | str]:
+        """Each TF's outcome, or what went wrong: one TF's failure must not lose the others."""
+        outcomes: dict[str, Outcome | str] = {}
         for regulon in regulons:
             try:
-                results.append(self.judge(regulon))
+                outcomes[regulon.tf] = self.judge(regulon)
             except Exception as error:
-                results.append(f"failed: {error}")
-        return results
+                outcomes[regulon.tf] = f"failed: {error}"
+        return outcomes
 
     def judge(self, regulon: Regulon) -> Outcome:
         if not np.isfinite(regulon.weights).all():

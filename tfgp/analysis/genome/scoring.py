@@ -1,4 +1,4 @@
-"""How well "driven by the TF" and "not driven" explain each gene. Workers need only this and NumPy."""
+"""How well "driven by the TF" and "not driven" explain each gene."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,7 @@ _MOST_NUMBERS = 400_000  # in one array, which then stays in the processor's cac
 # Equally likely shares of its effect by which a target strays from the equations.
 _MISFITS = np.array([0.01, 0.03, 0.06, 0.12, 0.3])
 _EFFECT_SPREAD = 0.8
-CLEAR = 0.7  # of the typical effect
+CLEAR_EFFECT = 0.7  # of the typical effect
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +37,7 @@ class Scores(NamedTuple):
     effect: np.ndarray  # posterior mean
     decay: np.ndarray  # (genes, 2, decays) posterior
     undriven: np.ndarray  # (genes, indirect profiles, then sizes of drift) log likelihood
-    drift: (
-        np.ndarray
-    )  # (genes, 2, curves) posterior mean of an undriven gene's drift: at unit size, and its own
+    drift: np.ndarray  # (genes, 2, curves) posterior mean if undriven: at unit size, and at its own
 
     @classmethod
     def joined(cls, parts: list["Scores"]) -> "Scores":
@@ -105,7 +103,7 @@ class Scorer:
         if len(self.indirect):
             indirect = logsumexp(evidence.log_likelihood(self.indirect), axis=1, b=self.indirect_prior)
             undriven = np.hstack([indirect, undriven])
-        clear = np.split(templates.effects, 2)[1] >= CLEAR * self.typical_effect
+        clear = np.split(templates.effects, 2)[1] >= CLEAR_EFFECT * self.typical_effect
         by_height = (joint.sum(axis=1) / self.effect_prior.reshape(2, -1))[:, :, clear]
         driven, by_height = np.log(total) + highest[:, None], np.log(by_height) + highest[:, None, None]
         return Scores(driven, by_height, effect, decay / total[:, :, None], undriven, drift)
@@ -113,9 +111,6 @@ class Scorer:
 
 def log_bayes_factor(scores: Scores, rising: np.ndarray, undriven_prior: np.ndarray) -> np.ndarray:
     """(genes, direction): each direction's part, given the prior probability that a target rises."""
-    direction = np.log(np.stack([1 - np.asarray(rising), np.asarray(rising)], axis=-1))
-    return (
-        scores.driven
-        + direction
-        - logsumexp(scores.undriven + np.log(undriven_prior + 1e-300), axis=1, keepdims=True)
-    )
+    direction = np.log(np.column_stack([1 - rising, rising]))
+    undriven = logsumexp(scores.undriven + np.log(undriven_prior + 1e-300), axis=1, keepdims=True)
+    return scores.driven + direction - undriven

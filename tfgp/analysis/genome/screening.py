@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
-from tfgp.analysis.genome.batches import in_batches
+from tfgp.analysis.genome.batches import in_batches, split
 from tfgp.analysis.genome.deconvolution import Deconvolver
 from tfgp.analysis.genome.evidence import with_level
-from tfgp.analysis.genome.profiles import Genome, indicators, prepare
+from tfgp.analysis.genome.profiles import Genome, averaging, prepare_genome
 from tfgp.analysis.genome.regulons import Contest, Outcome, Regulon
 from tfgp.data import TimeCourse, read, read_network
 from tfgp.data.network import match_network
@@ -23,7 +23,7 @@ from tfgp.models.priors import Z95
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-CALLED = 0.05
+CALLED_FDR = 0.05
 _LEAST_GENES = 20
 _LEAST_TF_COUNT = 5.0
 _LEAST_TF_SHARE = 0.01  # of the median gene's level, for normalised values
@@ -40,7 +40,7 @@ class Screen:
         targets: how many are expressed in the data.
         fdr: by Benjamini and Hochberg, among the TFs that are tested; 1 for the others.
         expressed: whether the TF's own mRNA is; missing if the data cannot say.
-        note: why a TF is not tested.
+        note: why a TF is not tested, or that its own mRNA is not in the data.
     """
 
     table: pd.DataFrame
@@ -69,12 +69,12 @@ class Screen:
 
     def __repr__(self) -> str:
         table = self.table
-        called, untested = table[table["fdr"] <= CALLED], table[table["score"] == 0]
+        called, untested = table[table["fdr"] <= CALLED_FDR], table[table["score"] == 0]
         rising = int((called["direction"] == "up").sum())
         best = table.head(10).drop(columns="note").to_string(index=False, float_format="{:.3g}".format)
         return (
             f"Screen of {counted(len(table), 'TF')}, seed {self.seed}: {rising} rising and "
-            f"{len(called) - rising} falling at {CALLED:.0%} FDR; {len(untested)} not tested (see `note`).\n{best}"
+            f"{len(called) - rising} falling at {CALLED_FDR:.0%} FDR; {len(untested)} not tested (see `note`).\n{best}"
         )
 
 
@@ -103,37 +103,26 @@ def screen(
     links = match_network(network, data.genes)[0]
     offsets = offset_design(data, data.conditions[0], None)
     effects = offsets.matrix.to_numpy(float) * offsets.prior_sd
-    genome = prepare(data, effects)
+    genome = prepare_genome(data, effects)
     _check_enough(data, genome)
 
     rows = np.flatnonzero(genome.measured)
     rows = rows[np.lexsort([genome.genes[rows], genome.level[rows]])]
     deconvolver = Deconvolver.for_samples(data.samples, with_level(effects))
     curves = np.vstack(in_batches(deconvolver, genome.profiles.batches(rows), "Genes", client, progress))
-    tfs = pd.Index(network["source"].unique(), name="tf")
 
-    links = links.assign(row=genome.genes[rows].get_indexer(links["target"])).query(
-        "row >= 0 and weight != 0"
-    )
-    regulons = [
-        Regulon(str(tf), own["row"].to_numpy(), own["weight"].to_numpy(float))
-        for tf, own in links.sort_values("row").groupby("source")
-        if len(own) >= min_targets
-    ]
-    loadings, sampled = (
-        _loadings(genome.profiles.values[rows], data),
-        deconvolver.points["sampled"].to_numpy(),
-    )
+    links = links.assign(row=genome.genes[rows].get_indexer(links["target"]))
+    links = links.query("row >= 0 and weight != 0")
+    regulons = _regulons(links, min_targets)
+    loadings = _loadings(genome.profiles.values[rows], data)
+    sampled = deconvolver.points["sampled"].to_numpy()
     contest = Contest.among(curves, loadings, regulons, deconvolver.features, sampled, seed)
-    batches = [regulons[first : first + _TFS_PER_BATCH] for first in range(0, len(regulons), _TFS_PER_BATCH)]
-    results = [result for batch in in_batches(contest, batches, "TFs", client, progress) for result in batch]
-    outcomes = {regulon.tf: result for regulon, result in zip(regulons, results, strict=True)}
-    facts = pd.DataFrame(
-        {
-            "targets": links["source"].value_counts().reindex(tfs, fill_value=0),
-            "expressed": _expressed(data, tfs),
-        }
-    )
+    batches = in_batches(contest, split(regulons, _TFS_PER_BATCH), "TFs", client, progress)
+    outcomes = {tf: outcome for batch in batches for tf, outcome in batch.items()}
+
+    tfs = pd.Index(network["source"].unique(), name="tf")
+    targets = links["source"].value_counts().reindex(tfs, fill_value=0)
+    facts = pd.DataFrame({"targets": targets, "expressed": _expressed(data, tfs)})
     table = _table(facts, outcomes, deconvolver.points)
     activity = _activity(table["tf"], outcomes, deconvolver.points, 1 / np.log(2) if genome.logged else 1.0)
     return Screen(table, activity, genome.logged, data.time_unit, seed)
@@ -149,10 +138,18 @@ def _check_enough(data: TimeCourse, genome: Genome) -> None:
         )
 
 
+def _regulons(links: pd.DataFrame, min_targets: int) -> list[Regulon]:
+    return [
+        Regulon(str(tf), own["row"].to_numpy(), own["weight"].to_numpy(float))
+        for tf, own in links.sort_values("row").groupby("source")
+        if len(own) >= min_targets
+    ]
+
+
 def _loadings(values: np.ndarray, data: TimeCourse) -> np.ndarray:
     """Genes × technical factors, from the differences between replicates alone, which hold no response."""
-    cells, factors = indicators(data.samples, ["condition", "time"]), data.factors.to_numpy(float)
-    return values @ np.linalg.pinv(factors - cells @ np.linalg.pinv(cells) @ factors).T
+    factors = data.factors.to_numpy(float)
+    return values @ np.linalg.pinv(factors - averaging(data.samples, ["condition", "time"]) @ factors).T
 
 
 def _expressed(data: TimeCourse, tfs: pd.Index) -> pd.Series:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,9 @@ from scipy.special import softmax
 from scipy.stats import norm, qmc
 
 from tfgp.analysis.genome.evidence import leading_factor
-from tfgp.analysis.genome.profiles import indicators
-from tfgp.analysis.genome.scoring import CLEAR, Templates
+from tfgp.analysis.genome.profiles import averaging
+from tfgp.analysis.genome.scoring import CLEAR_EFFECT, Templates
 from tfgp.curves import Curves
-from tfgp.inference.latent import conditional
 from tfgp.models import programs
 from tfgp.models.defaults import default_parameters
 from tfgp.models.priors import NotLoaded, Prior, central_pair, read_prior
@@ -23,38 +22,18 @@ from tfgp.ops.compiling import Program
 from tfgp.ops.grid import Grid
 from tfgp.ops.response import Response
 
-if TYPE_CHECKING:
-    from tfgp.fit import Fit
-
-_DRAWS = 96
-_REFITS = 6  # draws of the parameters at which the activity is inferred again without some genes
 _DECAY_SCORES = np.linspace(-3, 3, 11)  # in prior SDs
+_DECAY_LOG_PRIOR = -(_DECAY_SCORES**2) / 2
+_INDIRECT_DECAYS = slice(1, 7, 2)  # a few of the slower ones
 _HEIGHTS = np.geomspace(1 / 8, 8, 18)  # relative to a doubling
 _RELAY_RATES = np.array([1.5, 5.0])  # per span of the experiment
 _FITTED_RESPONSES = 4
 _RIVAL_SHAPES = 4
 
 
-def posterior_draws(fit: "Fit") -> Curves:
-    curves = fit.curves
-    kept = curves.thinned(_DRAWS)
-    values = np.array([curves.values_of(draw) for draw in kept])
-    return Curves(curves.problem, values, curves.weights[kept], curves.scale[kept])
-
-
-def draws_without(draws: Curves, genes: np.ndarray, seed: int) -> Curves:
-    """The activity inferred again, with these targets of the fit given no say in it."""
-    problem, rng, kept = draws.problem, np.random.default_rng(seed), draws.thinned(_REFITS)
-    values, copies = draws.values[kept], _DRAWS // _REFITS
-    sensitivity = values[:, problem.table.slices["sensitivity"]]
-    sensitivity[:, np.isin(problem.design.link_gene, genes)] = 0
-    weights = [
-        conditional(problem, own, start, 1e-4).draw(rng.standard_normal((copies, *problem.weights_shape)))
-        for own, start in zip(values, draws.weights[kept], strict=True)
-    ]
-    return Curves(
-        problem, values.repeat(copies, 0), np.concatenate(weights), draws.scale[kept].repeat(copies, 0)
-    )
+class _Normalised(NamedTuple):
+    mean: np.ndarray  # (shapes, points), peaking at ±1
+    deviations: np.ndarray  # (shapes, draws, samples)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +43,11 @@ class Shapes:
     draws: Curves
     tf: int
     points: pd.DataFrame
-    samples: int
+    sample_count: int
     relay: float | None = None  # the decay rate of a product of the TF, if the gene follows that instead
 
     def templates(self, logged: bool, typical_effect: float) -> Templates:
-        mean, deviations = self._normalised[0] * self.orientation, self._normalised[1]
+        mean, deviations = self._normalised.mean * self.orientation, self._normalised.deviations
         heights = typical_effect * _HEIGHTS
         effects = np.concatenate([-heights, heights])[:, None]
         values = effects * mean[:, None, :]
@@ -86,33 +65,32 @@ class Shapes:
         parts = []
         for rate in _RELAY_RATES / self._problem.design.span:
             templates = replace(self, relay=rate).templates(logged, typical_effect)
-            opposite = templates.effects * np.sign(0.5 - rising) >= CLEAR * typical_effect
-            values = templates.values.reshape(-1, len(_DECAY_SCORES), *templates.values.shape[1:]).mean(
-                axis=0
-            )
-            parts.append(values[1:7:2, opposite].reshape(-1, len(self.points)))
+            opposite = templates.effects * np.sign(0.5 - rising) >= CLEAR_EFFECT * typical_effect
+            by_response = templates.values.reshape(-1, len(_DECAY_SCORES), *templates.values.shape[1:])
+            values = by_response.mean(axis=0)[_INDIRECT_DECAYS, opposite]
+            parts.append(values.reshape(-1, len(self.points)))
         return np.vstack(parts)
 
     def covariance(self) -> np.ndarray:
         """Between samples, of what the activity's uncertainty adds to a target of unit effect."""
-        deviations = self._normalised[1]
+        deviations = self._normalised.deviations
         return np.tensordot(self._prior, deviations.mT @ deviations, 1) / deviations.shape[1]
 
     def as_nuisance(self) -> np.ndarray:
         """(samples, few): a factor of the covariance of this TF's part in any gene."""
-        mean = self._normalised[0][:, : self.samples]
+        mean = self._normalised.mean[:, : self.sample_count]
         return leading_factor((mean.T * self._prior) @ mean + self.covariance(), _RIVAL_SHAPES)
 
     def transients(self) -> np.ndarray:
         """(samples, few): the same for a gene that does not start at rest."""
-        elapsed = self._problem.design.since_start(self.points["time"][: self.samples])
+        elapsed = self._problem.design.since_start(self.points["time"][: self.sample_count])
         fading = np.exp(-np.outer(self._decays, elapsed))
-        return leading_factor((fading.T * softmax(-(_DECAY_SCORES**2) / 2)) @ fading, _RIVAL_SHAPES)
+        return leading_factor((fading.T * softmax(_DECAY_LOG_PRIOR)) @ fading, _RIVAL_SHAPES)
 
     @property
     def orientation(self) -> float:
         """1 if a gene of positive sensitivity rises, -1 if it falls."""
-        typical = self._prior @ self._normalised[0][:, : self.samples]
+        typical = self._prior @ self._normalised.mean[:, : self.sample_count]
         return float(np.copysign(1, typical[np.abs(typical).argmax()]))
 
     @property
@@ -156,20 +134,18 @@ class Shapes:
 
     @cached_property
     def _prior(self) -> np.ndarray:
-        return softmax(np.tile(-(_DECAY_SCORES**2) / 2, len(self._parameters)))
+        return softmax(np.tile(_DECAY_LOG_PRIOR, len(self._parameters)))
 
     @cached_property
-    def _normalised(self) -> tuple[np.ndarray, np.ndarray]:
-        """Mean shapes that peak at ±1, (shapes, points), and the deviations, (shapes, draws, samples)."""
-        responses, seen = self._responses(), slice(self.samples)
+    def _normalised(self) -> _Normalised:
+        responses, seen = self._responses(), slice(self.sample_count)
         # A draw's scale is the gene's own affair, since its sensitivity is free.
         responses /= np.sqrt(np.mean(responses[:, :, seen] ** 2, axis=2, keepdims=True)) + 1e-300
         mean = responses.mean(axis=1)
         peak = np.abs(mean[:, seen]).max(axis=1, keepdims=True) + 1e-9
-        conditions = indicators(self.points[seen], ["condition"])
         deviations = ((responses - mean[:, None]) / peak[:, :, None])[:, :, seen]
-        deviations -= deviations @ conditions @ np.linalg.pinv(conditions)
-        return mean / peak, deviations
+        deviations -= deviations @ averaging(self.points[seen], ["condition"])
+        return _Normalised(mean / peak, deviations)
 
     def _responses(self) -> np.ndarray:
         """The change since the start of each condition, (shapes, draws, points)."""
@@ -185,20 +161,16 @@ class Shapes:
         decays, steps = np.tile(self._decays, len(inputs)), grid.steps_to(times)
         solved = Response().run(inputs, decays, source, at_rest, *steps)[0]
         solved = solved.reshape(len(source), len(times), -1, len(design.curves)).swapaxes(1, 2)
-        conditions = indicators(design.curves, ["condition"])
-        solved -= solved[:, :, :1] @ conditions @ np.linalg.pinv(conditions)
+        solved -= solved[:, :, :1] @ averaging(design.curves, ["condition"])
         return solved[:, :, np.searchsorted(times, elapsed), self.points["curve"].to_numpy()]
 
     def _production(self, grid: Grid) -> np.ndarray:
         """Transcription at unit sensitivity, (responses, nodes, draws · curves)."""
         problem, draws, form = self._problem, self.draws, self._problem.form
-        latent, interpolation = (
-            problem.function(programs.latent),
-            problem.space.grid.interpolation(grid.nodes),
-        )
-        curves = np.array(
-            [latent(v, w)[0][self.tf] for v, w in zip(draws.values, draws.weights, strict=True)]
-        )
+        latent = problem.function(programs.latent)
+        pairs = zip(draws.values, draws.weights, strict=True)
+        curves = np.array([latent(values, weights)[0][self.tf] for values, weights in pairs])
+        interpolation = problem.space.grid.interpolation(grid.nodes)
         curves = interpolation @ curves * np.sign(draws.scale[:, self.tf, None, None])
         if form.cascade:
             decays = draws.values[:, problem.table.slices["protein_decay"]][:, 0]
