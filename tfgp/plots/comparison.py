@@ -7,9 +7,9 @@ from arviz_stats.base import array_stats
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 
-from tfgp.plots.overview import ACTIVITY_HEIGHT, gene_axes, gene_height
+from tfgp.plots.layout import WIDTH, activity_axes, activity_height, gene_axes, gene_height, stacked
 from tfgp.plots.panels import Panels, rows_of
-from tfgp.plots.style import WIDTH, Style, add_legend, axes_grid, draw_band, new_figure, plain, stacked
+from tfgp.plots.style import Style, add_legend, draw_band, new_figure, plain
 
 if TYPE_CHECKING:
     from tfgp.analysis.comparison import Comparison, Quantity
@@ -23,7 +23,7 @@ def plot_comparison(comparison: "Comparison") -> Figure:
     worst = [comparison.quantities[row] for row in comparison.worst_first().index]
     shown = ([quantity for quantity in worst if quantity.name != "activity"] or worst)[:_MOST_DENSITIES]
     curves = min(len(design.tfs) * len(design.curves), _MOST_CURVES)
-    heights = [ACTIVITY_HEIGHT * -(-curves // 3), gene_height(len(shown))]
+    heights = [activity_height(curves), gene_height(len(shown))]
     figure = new_figure(WIDTH, sum(heights) + 0.6)
     upper, lower = stacked(figure, heights)
     _draw_bands(upper, comparison, curves)
@@ -42,7 +42,7 @@ def _draw_bands(figure: FigureBase, comparison: "Comparison", count: int) -> Non
     log = comparison.quantities[-1].logged
     places = [(tf, curve) for tf in panels.design.tfs for curve in panels.curves.to_dict("records")]
     bands = [(comparison.nuts.activity(), _EXACT), (comparison.approximation.activity(), _APPROXIMATE)]
-    for ax, (tf, curve) in zip(axes_grid(figure, count, min(count, 3)), places, strict=False):
+    for ax, (tf, curve) in zip(activity_axes(figure, count), places, strict=False):
         for table, style in bands:
             band = rows_of(table, {"tf": tf, **curve})
             draw_band(ax, band, style)

@@ -3,23 +3,24 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 
+from tfgp.analysis.genome.ranked_gene import ranked_gene
+from tfgp.analysis.genome.screening import CALLED_FDR, Screen
 from tfgp.errors import InputError
 from tfgp.plots import style
 
 if TYPE_CHECKING:
-    from tfgp.analysis.genome.screening import Screen
     from tfgp.fit import Fit
 
 
 def plot_ranked_gene(fit: "Fit", data: Any, gene: str, ax: Axes | None = None, tf: str | None = None) -> Axes:
     """Any gene's data without technical offsets, and the curve that it would follow as a target of the TF."""
-    from tfgp.analysis.genome.ranked_gene import ranked_gene
-
     bands, points = ranked_gene(fit, data, gene, tf)
-    ax = ax or style.axes_grid(style.new_figure(5, 3.4), 1, 1)[0]
+    ax = ax or style.single_axes()
     conditions = fit.model.data.conditions
     looks = {name: style.Style.numbered(conditions.index(name)) for name in points["condition"].unique()}
     for _, band in bands.groupby("curve"):
@@ -32,10 +33,8 @@ def plot_ranked_gene(fit: "Fit", data: Any, gene: str, ax: Axes | None = None, t
     return ax
 
 
-def plot_screen(screen: "Screen", top: int = 30) -> Figure:
+def plot_screen(screen: Screen, top: int) -> Figure:
     """The best TFs over time, in a panel for each condition: rising ones first, each in order of peak time."""
-    from tfgp.analysis.genome.screening import CALLED_FDR
-
     if top < 1:
         raise InputError(f"`top` is the number of TFs to show, so it must be 1 or more, not {top!r}.")
     best = screen.table[screen.table["score"] > 0].head(top)
@@ -47,20 +46,23 @@ def plot_screen(screen: "Screen", top: int = 30) -> Figure:
     limit, count = max(activity["median"].abs().max(), 1e-9), activity["condition"].nunique()
     figure = style.new_figure(min(3.5 + 2.5 * count, 14), 1.6 + 0.2 * max(len(best), 6))
     axes = figure.subplots(1, count, sharey=True, squeeze=False)[0]
-    rows = np.arange(len(best))
     for ax, (condition, own) in zip(axes, activity.groupby("condition", sort=False), strict=True):
         wide = own.pivot(index="tf", columns="time", values="median").loc[best["tf"]]
-        times = wide.columns.to_numpy(float)
-        edges = np.concatenate([times[:1], (times[1:] + times[:-1]) / 2, times[-1:]])
-        mesh = ax.pcolormesh(
-            edges, np.arange(len(best) + 1) - 0.5, wide, cmap="RdBu_r", vmin=-limit, vmax=limit
-        )
+        mesh = _draw_heat(ax, wide, limit)
         ax.set(xlabel=style.time_label(screen.time_unit), title=style.plain(condition) if count > 1 else "")
         ax.tick_params(labelsize="small")
     marks = np.where(best["fdr"] <= CALLED_FDR, " *", "")
-    axes[0].set_yticks(rows, [style.plain(tf) + mark for tf, mark in zip(best["tf"], marks, strict=True)])
+    axes[0].set_yticks(np.arange(len(best)), best["tf"].map(style.plain) + marks)
     axes[0].set_ylabel(f"TF (* FDR ≤ {CALLED_FDR:.0%})")
     axes[0].invert_yaxis()
     unit = "log₂ fold" if screen.logged else "share of level"
     figure.colorbar(mesh, ax=axes, shrink=0.8, label=f"Targets' transcription ({unit})")
     return figure
+
+
+def _draw_heat(ax: Axes, wide: pd.DataFrame, limit: float) -> QuadMesh:
+    """A table of TFs × times, with each cell reaching halfway to the next time."""
+    times = wide.columns.to_numpy(float)
+    time_edges = np.concatenate([times[:1], (times[1:] + times[:-1]) / 2, times[-1:]])
+    row_edges = np.arange(len(wide) + 1) - 0.5
+    return ax.pcolormesh(time_edges, row_edges, wide, cmap="RdBu_r", vmin=-limit, vmax=limit)

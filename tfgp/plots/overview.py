@@ -4,18 +4,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 
 from tfgp.analysis.summary import flat_draws
+from tfgp.plots import layout
 from tfgp.plots.panels import Names, Panels, chosen
-from tfgp.plots.style import GREY, WIDTH, add_legend, axes_grid, new_figure, stacked
+from tfgp.plots.style import GREY, add_legend, new_figure
 
 if TYPE_CHECKING:
     from tfgp.fit import Fit
-
-MOST_TARGETS = 12
-ACTIVITY_HEIGHT, GENE_HEIGHT = 2.7, 1.8  # inches a row
 
 
 def plot_fit(fit: "Fit", genes: Names = None, log: bool = False, conditions: Names = None) -> Figure:
@@ -23,20 +20,16 @@ def plot_fit(fit: "Fit", genes: Names = None, log: bool = False, conditions: Nam
 
     A cascade shows the TF's mRNA beside its protein. `log` puts the activity on a log axis.
     """
-    panels = Panels(fit, conditions)
-    shown = (
-        strongest_targets(fit, MOST_TARGETS) if genes is None else chosen("gene", genes, panels.design.genes)
-    )
-    heights = [regulator_height(panels), gene_height(len(shown))]
-    figure = new_figure(WIDTH, sum(heights) + 0.5)
-    upper, lower = stacked(figure, heights)
+    panels, known = Panels(fit, conditions), fit.model.problem.design.genes
+    shown = strongest_targets(fit, layout.MOST_TARGETS) if genes is None else chosen("gene", genes, known)
+    heights = [layout.activity_height(len(fit.model.tfs)), layout.gene_height(len(shown))]
+    figure = new_figure(layout.WIDTH, sum(heights) + 0.5)
+    upper, lower = layout.stacked(figure, heights)
     draw_regulators(upper, panels, log)
     draw_genes(lower, panels, shown)
     if genes is None and len(shown) < len(fit.model.targets):
-        lower.suptitle(
-            f"The {len(shown)} of {len(fit.model.targets)} targets with the clearest effect",
-            fontsize="medium",
-        )
+        title = f"The {len(shown)} of {len(fit.model.targets)} targets with the clearest effect"
+        lower.suptitle(title, fontsize="medium")
     add_key(figure, panels)
     errors = " and error bars" if (panels.design.sd > 0).any() else ""
     marks = ". Open markers: sampling times" if panels.marks_samples else ""
@@ -56,47 +49,23 @@ def strongest_targets(fit: "Fit", most: int) -> list[str]:
     return [targets[gene] for gene in largest.index]
 
 
-def regulator_height(panels: Panels) -> float:
-    return ACTIVITY_HEIGHT * -(-len(panels.design.tfs) // 3)
-
-
-def draw_regulators(figure: FigureBase, panels: Panels, log: bool = False) -> None:
+def draw_regulators(figure: FigureBase, panels: Panels, log: bool) -> None:
     tfs = panels.design.tfs
     mrnas = tfs if panels.fit.model.motif.cascade else []
-    count = len(mrnas) + len(tfs)
-    axes = axes_grid(figure, count, min(count, 3))
+    axes = layout.activity_axes(figure, len(mrnas) + len(tfs))
     for ax, name in zip(axes, mrnas, strict=False):
         panels.gene(ax, name)
     for ax, tf in zip(axes[len(mrnas) :], tfs, strict=True):
         panels.activity(ax, tf, log)
 
 
-def gene_height(count: int) -> float:
-    return GENE_HEIGHT * -(-count // _columns(count)) + 0.4
-
-
-def gene_axes(figure: FigureBase, count: int) -> list[Axes]:
-    return axes_grid(figure, count, _columns(count))
-
-
 def draw_genes(figure: FigureBase, panels: Panels, genes: list[str]) -> None:
-    axes = gene_axes(figure, len(genes))
+    axes = layout.gene_axes(figure, len(genes))
     for ax, name in zip(axes, genes, strict=True):
         panels.gene(ax, name)
-    keep_outer_labels(axes)
-
-
-def keep_outer_labels(axes: list[Axes]) -> None:
-    columns = _columns(len(axes))
-    for index, ax in enumerate(axes):
-        ax.yaxis.label.set_visible(index % columns == 0)
-        ax.xaxis.label.set_visible(index + columns >= len(axes))
+    layout.keep_outer_labels(axes)
 
 
 def add_key(figure: Figure, panels: Panels) -> None:
     if handles := panels.handles(markers=True):
         add_legend(figure, handles, loc="outside upper center", ncols=min(len(handles), 4), handlelength=3)
-
-
-def _columns(count: int) -> int:
-    return 3 if count in (5, 6, 9) else min(count, 4)

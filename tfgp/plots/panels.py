@@ -16,9 +16,8 @@ from tfgp.plots.style import (
     add_legend,
     draw_band,
     draw_points,
-    new_figure,
     plain,
-    tidy,
+    single_axes,
     time_label,
 )
 from tfgp.results import normalised_tfs
@@ -53,10 +52,9 @@ class Panels:
 
     def __init__(self, fit: "Fit", conditions: Names = None) -> None:
         self.fit, self.design = fit, fit.model.problem.design
-        self.curves = self.design.curves[
-            self.design.curves["condition"].isin(chosen("condition", conditions, self.design.data.conditions))
-        ]
-        self.band_alpha = BAND_ALPHA if len(self.curves) < 3 else 0.7 * BAND_ALPHA
+        shown = chosen("condition", conditions, self.design.data.conditions)
+        self.curves = self.design.curves[self.design.curves["condition"].isin(shown)]
+        self._band_alpha = BAND_ALPHA if len(self.curves) < 3 else 0.7 * BAND_ALPHA
         self._sampling_times = self.design.data.samples.groupby("condition")["time"].unique()
         # If the conditions were sampled at different times, the reader must see where each curve has data.
         self.marks_samples = min(map(len, self._sampling_times)) < len(self.design.times)
@@ -78,7 +76,7 @@ class Panels:
         if log and (bands["lower"] <= 0).any():
             raise InputError("This activity is not always positive, so it has no log axis. Leave `log` out.")
         for band, style in self._by_curve(bands):
-            line = draw_band(ax, band, style, self.band_alpha)
+            line = draw_band(ax, band, style, self._band_alpha)
             if self.marks_samples:
                 sampled = np.isin(band["time"], self._sampling_times[band["condition"].iloc[0]])
                 line.set(marker=style.marker, markevery=sampled.tolist(), ms=4, mfc="white")
@@ -97,7 +95,7 @@ class Panels:
 
     def gene(self, ax: Axes, name: str) -> None:
         for band, style in self._by_curve(self._expression[self._expression["gene"] == name]):
-            draw_band(ax, band, style, self.band_alpha)
+            draw_band(ax, band, style, self._band_alpha)
         for points, style in self._by_curve(self._observations[self._observations["gene"] == name]):
             draw_points(ax, points, style)
         ax.set_title(plain(name) + ("" if name in self.design.targets else " mRNA"), fontsize="medium")
@@ -112,9 +110,8 @@ class Panels:
         """Legend entries, if the model has more than one curve to tell apart."""
         if len(self.design.curves) == 1:
             return {}
-        return {
-            self.label(curve): self._style(curve).handle(markers) for curve in self.curves.to_dict("records")
-        }
+        curves = self.curves.to_dict("records")
+        return {self.label(curve): self._style(curve).handle(markers) for curve in curves}
 
     def label(self, curve: dict[Any, Any]) -> str:
         parts = [curve["condition"]] if len(self.design.data.conditions) > 1 else []
@@ -135,7 +132,7 @@ def plot_activity(
 ) -> Axes:
     """One TF's activity (by default the first's) with its 95% band. `log` suits activities that are exp(f)."""
     panels, name = Panels(fit, conditions), chosen("TF", tf, fit.model.tfs)[0]
-    ax = ax or _own_axes()
+    ax = ax or single_axes()
     panels.activity(ax, name, log)
     if handles := panels.handles():
         add_legend(ax, handles)
@@ -146,12 +143,8 @@ def plot_gene(fit: "Fit", name: str, ax: Axes | None = None, conditions: Names =
     """One gene's fitted level with its 95% band, and its data, with 95% error bars where their sd is known."""
     panels = Panels(fit, conditions)
     name = chosen("gene", name, panels.design.genes)[0]
-    ax = ax or _own_axes()
+    ax = ax or single_axes()
     panels.gene(ax, name)
     if handles := panels.handles(markers=True):
         add_legend(ax, handles)
     return ax
-
-
-def _own_axes() -> Axes:
-    return tidy(new_figure(5.5, 3.4).add_subplot())

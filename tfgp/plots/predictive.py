@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 
 from tfgp.errors import InputError
 from tfgp.models.pymc_model import OBSERVED
-from tfgp.plots.overview import MOST_TARGETS, gene_axes, gene_height, keep_outer_labels
+from tfgp.plots.layout import MOST_TARGETS, WIDTH, gene_axes, gene_height, keep_outer_labels
 from tfgp.plots.panels import Names, chosen
-from tfgp.plots.style import WIDTH, Style, add_legend, draw_band, draw_points, new_figure, plain, time_label
+from tfgp.plots.style import Style, add_legend, draw_band, draw_points, new_figure, plain, time_label
 
 _GROUPS = ("posterior_predictive", "prior_predictive")
 
@@ -26,9 +26,8 @@ def plot_predictive(idata: xr.DataTree, genes: Names = None) -> Figure:
             "There are no replicated data here. Pass fit.posterior_predictive() or model.prior_predictive()."
         )
     observed = idata["observed_data"]
-    data = pd.DataFrame(
-        {name: observed[f"observed_{name}"].to_numpy() for name in ("gene", "condition", "time")}
-    ).assign(value=observed[OBSERVED].to_numpy())
+    labels = {name: observed[f"observed_{name}"].to_numpy() for name in ("gene", "condition", "time")}
+    data = pd.DataFrame(labels).assign(value=observed[OBSERVED].to_numpy())
     draws = idata[group][OBSERVED].to_numpy().reshape(-1, len(data))
     known = data["gene"].unique().tolist()
     shown = known[:MOST_TARGETS] if genes is None else chosen("gene", genes, known)

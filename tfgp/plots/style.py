@@ -1,5 +1,6 @@
 """Colours, labels and figures that every plot shares. Nothing here changes Matplotlib's global settings."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -17,7 +18,6 @@ GREY = "#555555"
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 LINES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 BAND_ALPHA = 0.2
-WIDTH = 8.0  # inches
 
 
 class Style(NamedTuple):
@@ -48,17 +48,16 @@ def new_figure(width: float, height: float) -> Figure:
     return plt.figure(figsize=(width, height), layout="constrained", FigureClass=_ShownOnce)
 
 
-def stacked(figure: Figure, heights: list[float]) -> list[FigureBase]:
-    grid = figure.add_gridspec(len(heights), height_ratios=heights)
-    return [figure.add_subfigure(grid[row]) for row in range(len(heights))]
+def single_axes() -> Axes:
+    return _tidy(new_figure(5.5, 3.4).add_subplot())
 
 
 def axes_grid(figure: FigureBase, count: int, columns: int) -> list[Axes]:
-    grid = figure.add_gridspec(-(-count // columns), columns)
-    return [tidy(figure.add_subplot(grid[index])) for index in range(count)]
+    grid = figure.add_gridspec(math.ceil(count / columns), columns)
+    return [_tidy(figure.add_subplot(grid[index])) for index in range(count)]
 
 
-def tidy(ax: Axes) -> Axes:
+def _tidy(ax: Axes) -> Axes:
     ax.spines[["top", "right"]].set_visible(False)
     ax.tick_params(labelsize="small")
     ax.locator_params(axis="x", steps=[1, 2, 5, 10])
@@ -75,9 +74,8 @@ def time_label(unit: str | None) -> str:
 
 
 def add_legend(owner: Axes | Figure, handles: Mapping[str, Artist], **options: Any) -> Legend:
-    legend = owner.legend(
-        list(handles.values()), ["?"] * len(handles), frameon=False, fontsize="small", **options
-    )
+    blanks = ["?"] * len(handles)
+    legend = owner.legend(list(handles.values()), blanks, frameon=False, fontsize="small", **options)
     # Set afterwards, because a legend drops labels that start with an underscore.
     for text, label in zip(legend.get_texts(), handles, strict=True):
         text.set_text(plain(label))

@@ -22,6 +22,7 @@ _NOISE = {
     "counts": "Counts were negative binomial, with a size factor for each sample.",
     "normalised": "Measurement noise was Gaussian, and grew with the level of expression.",
 }
+_UNIT_SCALE = "Activity whose scale the data do not determine is reported at unit root mean square."
 
 
 def methods_paragraph(fit: "Fit") -> str:
@@ -47,9 +48,7 @@ def methods_paragraph(fit: "Fit") -> str:
     if design.links.doubtful and fit.method != "ml":
         sentences.append("A shrinkage prior allowed listed targets not to respond.")
     if normalised_tfs(problem).any():
-        sentences.append(
-            "Activity whose scale the data do not determine is reported at unit root mean square."
-        )
+        sentences.append(_UNIT_SCALE)
     return " ".join([*sentences, _inference(fit)])
 
 
@@ -75,7 +74,6 @@ def _inference(fit: "Fit") -> str:
     elif "resampled_ess" in fit.facts:
         detail = f"importance resampled, effective sample size {fit.facts['resampled_ess']:,.0f}"
     else:
-        detail = counted(sizes["draw"], "draw") + (
-            "" if fit.pareto_k is None else f", Pareto k {fit.pareto_k:.2f}"
-        )
+        pareto_k = "" if fit.pareto_k is None else f", Pareto k {fit.pareto_k:.2f}"
+        detail = counted(sizes["draw"], "draw") + pareto_k
     return f"{opening} ({detail}). Estimates are posterior medians with central 95% intervals."

@@ -15,9 +15,8 @@ from tfgp import __version__
 from tfgp.analysis.comparison import has_positive_activity
 from tfgp.analysis.summary import RESPONDS
 from tfgp.files import replacing
-from tfgp.plots import overview
+from tfgp.plots import layout, overview
 from tfgp.plots.panels import Panels
-from tfgp.plots.style import WIDTH
 from tfgp.report.methods import METHOD_NAMES, methods_paragraph
 from tfgp.report.tables import parameter_table, peak_table, target_table
 
@@ -38,15 +37,13 @@ def write_report(fit: "Fit", path: str | PathLike) -> Path:
 def _page(fit: "Fit") -> str:
     panels, summary = Panels(fit), fit.summary()
     shown = overview.strongest_targets(fit, _MOST_PANELS)
-    activity, targets = (
-        _figure(panels, overview.regulator_height(panels)),
-        _figure(panels, overview.gene_height(len(shown))),
-    )
+    activity = _figure(panels, layout.activity_height(len(fit.model.tfs)))
+    targets = _figure(panels, layout.gene_height(len(shown)))
     overview.draw_regulators(activity, panels, log=has_positive_activity(fit))
     overview.draw_genes(targets, panels, shown)
-    environment = Environment(
-        loader=PackageLoader("tfgp.report", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
+    loader = PackageLoader("tfgp.report", ".")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    libraries = {name: version(name) for name in _LIBRARIES}
     return environment.get_template("report.html.jinja").render(
         fit=fit,
         design=panels.design,
@@ -62,14 +59,13 @@ def _page(fit: "Fit") -> str:
         shown=shown,
         parameters=parameter_table(summary),
         methods=methods_paragraph(fit),
-        versions={"tfgp": __version__, "Python": platform.python_version()}
-        | {n: version(n) for n in _LIBRARIES},
+        versions={"tfgp": __version__, "Python": platform.python_version(), **libraries},
     )
 
 
 def _figure(panels: Panels, height: float) -> Figure:
     """Outside pyplot, so that no window opens and no notebook shows it."""
-    figure = Figure((WIDTH, height + 0.4), layout="constrained")
+    figure = Figure((layout.WIDTH, height + 0.4), layout="constrained")
     overview.add_key(figure, panels)
     return figure
 

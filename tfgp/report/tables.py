@@ -8,7 +8,7 @@ import pandas as pd
 if TYPE_CHECKING:
     from tfgp.fit import Fit
 
-_STATUS = {"fixed": "fixed", "bound": "on a bound", "ridge": "on a ridge"}
+_STATUS = {"bound": "on a bound", "ridge": "on a ridge"}
 
 
 def peak_table(fit: "Fit") -> pd.DataFrame:
@@ -16,9 +16,8 @@ def peak_table(fit: "Fit") -> pd.DataFrame:
     labels = [name for name in ("condition", "replicate") if name in peaks and peaks[name].nunique() > 1]
     table = peaks[["tf", *labels]].rename(columns=str.capitalize).rename(columns={"Tf": "TF"})
     for name, header in [("time", _timed("Time of the peak", fit)), ("height", "Height")]:
-        table[header] = [
-            _interval(*row) for row in peaks[[name, f"{name}_lower", f"{name}_upper"]].to_numpy()
-        ]
+        bands = peaks[[name, f"{name}_lower", f"{name}_upper"]].to_numpy()
+        table[header] = [_interval(*band) for band in bands]
     return table
 
 
@@ -38,9 +37,8 @@ def target_table(fit: "Fit", summary: pd.DataFrame) -> pd.DataFrame:
 
 def parameter_table(summary: pd.DataFrame) -> pd.DataFrame:
     rows = summary[summary["parameter"] != "offset"]
-    return pd.DataFrame(
-        {"Parameter": rows.index, "Estimate": _estimates(rows), "Unit": rows["unit"].to_numpy()}
-    )
+    columns = {"Parameter": rows.index, "Estimate": _estimates(rows), "Unit": rows["unit"].to_numpy()}
+    return pd.DataFrame(columns)
 
 
 def _estimates(rows: pd.DataFrame) -> list[str]:
