@@ -88,6 +88,16 @@ def test_effects_and_half_lives_are_recovered(hard):
     assert table["effect"].median() == pytest.approx(1, abs=0.15)
 
 
+def test_half_lives_of_precise_genes_are_covered_after_a_fit_to_a_network():
+    """A network's prior spaces the grid of decay rates unevenly."""
+    truth = pd.Series(np.geomspace(0.7, 3, 40), [f"G{n}" for n in range(1, 41)])
+    params = {"decay": np.log(2) / truth.to_numpy(), "basal": 1.0, "sensitivity": 1.0}
+    data = with_flat_genes(tfgp.simulate(pulse(12), TIMES, genes=40, params=params, seed=1).data, 300)
+    network = pd.DataFrame({"source": "TF", "target": truth.index[::8]})
+    table = fitted(data, network).rank(data).set_index("gene").loc[truth.index]
+    assert truth.between(table["half_life_lower"], table["half_life_upper"]).mean() >= 0.8
+
+
 def test_batched_scores_equal_a_direct_calculation(hard, small):
     matrix = small.matrix.copy()
     matrix.iloc[::2, 3] = np.nan

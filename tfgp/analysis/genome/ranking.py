@@ -212,12 +212,14 @@ def _covered(data: TimeCourse, design: Design) -> tuple[TimeCourse, pd.DataFrame
 
 def _half_lives(decay: np.ndarray, log_decays: np.ndarray) -> dict[str, np.ndarray]:
     """Quantiles, with each node's probability spread evenly over its cell of the grid."""
-    above, genes, step = decay.cumsum(axis=1), np.arange(len(decay)), log_decays[1] - log_decays[0]
+    steps = np.diff(log_decays)
+    edges = np.r_[log_decays[0] - steps[0] / 2, log_decays[:-1] + steps / 2, log_decays[-1] + steps[-1] / 2]
+    cumulative, genes = decay.cumsum(axis=1), np.arange(len(decay))
     columns = {}
     for name, level in [("half_life", 0.5), ("half_life_lower", 0.975), ("half_life_upper", 0.025)]:
-        cell = np.argmax(above >= level, axis=1)
-        inside = 0.5 - (above[genes, cell] - level) / decay[genes, cell]
-        columns[name] = np.log(2) / np.exp(log_decays[cell] + step * inside)
+        cell = np.argmax(cumulative >= level, axis=1)
+        excess = (cumulative[genes, cell] - level) / decay[genes, cell]
+        columns[name] = np.log(2) / np.exp(edges[cell + 1] - excess * np.diff(edges)[cell])
     return columns
 
 

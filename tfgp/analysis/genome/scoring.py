@@ -25,7 +25,7 @@ class Templates:
     effects: np.ndarray  # at the peak: the falling ones, then as many rising
     shape_prior: np.ndarray
     decay_index: np.ndarray  # of each shape, into `log_decays`
-    log_decays: np.ndarray  # evenly spaced
+    log_decays: np.ndarray  # ascending; not evenly spaced under every prior
     uncertainty: np.ndarray  # each shape's SD over the activity's draws, at unit effect
 
 
