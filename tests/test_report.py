@@ -70,6 +70,13 @@ def test_report_of_a_point_estimate_claims_no_intervals_and_opens_no_figure(tmp_
     assert fit.plot_activity(plt.Figure().add_subplot(), log=True).get_yscale() == "log"
 
 
+def test_report_says_when_the_peak_misses_a_fall(report, tmp_path):
+    data = simulate(lambda t: -pulse(12)(t), TIMES, genes=3, seed=1).data
+    fit = tfgp.Linear(data, tf="MYC").fit("laplace", seed=1, draws=100)
+    assert "MYC falls further than it rises" in fit.report(tmp_path / "report.html").read_text("utf-8")
+    assert "falls further" not in report.read_text("utf-8")
+
+
 def test_failed_report_leaves_the_old_one(fit, tmp_path, monkeypatch):
     path = tmp_path / "report.html"
     path.write_text("old")

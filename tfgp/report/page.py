@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
@@ -53,6 +54,7 @@ def _page(fit: "Fit") -> str:
         marks_samples=panels.marks_samples,
         motif=type(fit.model).__name__,
         peaks=peak_table(fit),
+        falling=_falling_tfs(fit),
         targets=target_table(fit, summary),
         responds=RESPONDS,
         target_image=_embedded(targets),
@@ -61,6 +63,15 @@ def _page(fit: "Fit") -> str:
         methods=methods_paragraph(fit),
         versions={"tfgp": __version__, "Python": platform.python_version(), **libraries},
     )
+
+
+def _falling_tfs(fit: "Fit") -> list[str]:
+    """Those whose largest change from the start is downwards, which the table of peaks does not show."""
+    activity = fit.activity()
+    level = np.log(activity["median"]) if has_positive_activity(fit) else activity["median"]
+    curves = [activity[label] for label in ("tf", *fit.model.problem.design.curves.columns)]
+    change = (level - level.groupby(curves).transform("first")).groupby(activity["tf"], sort=False)
+    return [str(tf) for tf, own in change if -own.min() > own.max()]
 
 
 def _figure(panels: Panels, height: float) -> Figure:
