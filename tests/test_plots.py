@@ -105,6 +105,13 @@ def test_cascade_shows_mrna_then_protein():
     assert titles(figure) == ["TF mRNA", "TF protein", "G1", "G2"]
 
 
+@pytest.mark.parametrize(("latent_start", "label"), [(0, "Activity (fold change)"), (None, "Activity")])
+def test_an_activity_that_starts_at_one_is_a_fold_change(latent_start, label):
+    data = simulate(pulse(12), TIMES, motif="repression", genes=2, seed=1).data
+    fit = tfgp.Repression(data, latent_start=latent_start).fit("ml", seed=1, draws=50, starts=1)
+    assert fit.plot_activity().get_ylabel() == label
+
+
 def test_each_tf_has_a_panel():
     params = {"sensitivity": [[1, 0], [1, 0], [0, 1], [0, 1]]}
     data = simulate(
@@ -133,6 +140,8 @@ def test_predictive_bands_pool_the_replicates(fit):
         (lambda fit: fit.plot_activity(conditions=["IR"]), "Unknown condition 'IR'"),
         (lambda fit: fit.plot_activity(tf="MYC"), "Unknown TF"),
         (lambda fit: fit.plot(log=True), "not always positive"),
+        (lambda fit: fit.plot_activity(log=True), "not always positive"),
+        (lambda fit: fit.plot_gene("G6"), "did not use.*plot_ranked_gene"),
         (lambda fit: fit.plot(genes=[]), "at least one"),
         (plot_predictive, "no replicated data"),
     ],
@@ -140,3 +149,4 @@ def test_predictive_bands_pool_the_replicates(fit):
 def test_mistakes_are_named(fit, draw, message):
     with pytest.raises(tfgp.InputError, match=message):
         draw(fit)
+    assert not plt.get_fignums()

@@ -195,3 +195,9 @@ def test_any_gene_is_plotted_with_a_curve_through_its_data(hard, small, gene):
     assert np.median(np.abs(np.interp(points[:, 0], *curve.T) / points[:, 1] - 1)) < 0.15
     with pytest.raises(tfgp.InputError, match="Unknown gene"):
         plot_ranked_gene(hard[1], small, "absent")
+
+
+def test_a_ranked_gene_is_labelled_like_a_fitted_one(hard, small):
+    ranked, own = plot_ranked_gene(hard[1], small, "known1"), hard[1].plot_gene("known1")
+    plt.close("all")
+    assert ranked.get_ylabel() == own.get_ylabel() == "Normalised counts"

@@ -100,6 +100,12 @@ def test_conditions_are_told_apart():
     assert [ax.get_title() for ax in figure.axes[:2]] == list(curves)
 
 
+@pytest.mark.parametrize("top", [0, 2.5, None])
+def test_top_must_be_a_count(result, top):
+    with pytest.raises(tfgp.InputError, match="`top`"):
+        result.plot(top=top)
+
+
 def test_a_network_of_tiny_regulons_gives_a_table_but_no_plot(data):
     result = tfgp.screen(data, pd.DataFrame({"source": ["A"], "target": ["up1"]}), seed=1)
     assert result.activity().empty and "1 not tested" in repr(result)

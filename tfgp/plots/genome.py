@@ -1,5 +1,6 @@
 """Pictures of a screen, and of any gene against a fitted activity."""
 
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 
 from tfgp.analysis.genome.ranked_gene import ranked_gene
 from tfgp.analysis.genome.screening import CALLED_FDR, Screen
+from tfgp.data import read
 from tfgp.errors import InputError
 from tfgp.plots import style
 
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 def plot_ranked_gene(fit: "Fit", data: Any, gene: str, ax: Axes | None = None, tf: str | None = None) -> Axes:
     """Any gene's data without technical offsets, and the curve that it would follow as a target of the TF."""
+    data = read(data)
     bands, points = ranked_gene(fit, data, gene, tf)
     ax = ax or style.single_axes()
     conditions = fit.model.data.conditions
@@ -29,14 +32,17 @@ def plot_ranked_gene(fit: "Fit", data: Any, gene: str, ax: Axes | None = None, t
         style.draw_points(ax, points[points["condition"] == name], look)
     if len(looks) > 1:
         style.add_legend(ax, {name: look.handle(marker=True) for name, look in looks.items()})
-    ax.set(title=style.plain(gene), xlabel=style.time_label(fit.model.data.time_unit), ylabel="Expression")
+    ax.set_title(style.plain(gene), fontsize="medium")
+    ax.set(xlabel=style.time_label(fit.model.data.time_unit), ylabel=style.level_label(data.kind))
     return ax
 
 
 def plot_screen(screen: Screen, top: int) -> Figure:
     """The best TFs over time, in a panel for each condition: rising ones first, each in order of peak time."""
-    if top < 1:
-        raise InputError(f"`top` is the number of TFs to show, so it must be 1 or more, not {top!r}.")
+    if not (isinstance(top, Integral) and top >= 1):
+        raise InputError(
+            f"`top` counts the TFs to show, so it must be a whole number from 1 up, not {top!r}."
+        )
     best = screen.table[screen.table["score"] > 0].head(top)
     if best.empty:
         raise InputError("No TF could be tested, so there is nothing to plot. The table's `note` says why.")

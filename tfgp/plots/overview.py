@@ -22,6 +22,8 @@ def plot_fit(fit: "Fit", genes: Names = None, log: bool = False, conditions: Nam
     """
     panels, known = Panels(fit, conditions), fit.model.problem.design.genes
     shown = strongest_targets(fit, layout.MOST_TARGETS) if genes is None else chosen("gene", genes, known)
+    if log:
+        panels.check_log_axis(fit.model.tfs)
     heights = [layout.activity_height(len(fit.model.tfs)), layout.gene_height(len(shown))]
     figure = new_figure(layout.WIDTH, sum(heights) + 0.5)
     upper, lower = layout.stacked(figure, heights)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import pytensor.tensor as pt
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
@@ -16,6 +17,7 @@ from tfgp.plots.style import (
     add_legend,
     draw_band,
     draw_points,
+    level_label,
     plain,
     single_axes,
     time_label,
@@ -26,8 +28,6 @@ if TYPE_CHECKING:
     from tfgp.fit import Fit
 
 type Names = str | Iterable[str] | None
-
-LEVELS = {"gaussian": "Expression", "normalised": "Expression", "counts": "Normalised counts"}
 
 
 def chosen(kind: str, names: Names, known: list[str]) -> list[str]:
@@ -71,11 +71,13 @@ class Panels:
     def _observations(self) -> pd.DataFrame:
         return self.fit.observations()
 
-    def activity(self, ax: Axes, tf: str, log: bool = False) -> None:
-        bands = self._activity[self._activity["tf"] == tf]
-        if log and (bands["lower"] <= 0).any():
+    def check_log_axis(self, tfs: list[str]) -> None:
+        """Call this before making a figure, so that a refusal leaves none open."""
+        if (self._activity["lower"][self._activity["tf"].isin(tfs)] <= 0).any():
             raise InputError("This activity is not always positive, so it has no log axis. Leave `log` out.")
-        for band, style in self._by_curve(bands):
+
+    def activity(self, ax: Axes, tf: str, log: bool) -> None:
+        for band, style in self._by_curve(self._activity[self._activity["tf"] == tf]):
             line = draw_band(ax, band, style, self._band_alpha)
             if self.marks_samples:
                 sampled = np.isin(band["time"], self._sampling_times[band["condition"].iloc[0]])
@@ -84,14 +86,18 @@ class Panels:
 
     def label_activity(self, ax: Axes, tf: str, log: bool) -> None:
         problem = self.fit.model.problem
-        normalised = normalised_tfs(problem)[self.design.tfs.index(tf)]
         if log:
             ax.set_yscale("log")
         elif problem.motif.activity is None:
             ax.axhline(0, color="0.8", lw=0.8, zorder=0)
         ax.set_title(f"{plain(tf)} {'protein' if problem.motif.cascade else 'activity'}", fontsize="medium")
         ax.set_xlabel(time_label(self.design.data.time_unit))
-        ax.set_ylabel("Activity (unit RMS)" if normalised else "Activity")
+        if normalised_tfs(problem)[self.design.tfs.index(tf)]:
+            ax.set_ylabel("Activity (unit RMS)")
+        elif problem.motif.activity is pt.exp and problem.settings.latent_start == 0:
+            ax.set_ylabel("Activity (fold change)")
+        else:
+            ax.set_ylabel("Activity")
 
     def gene(self, ax: Axes, name: str) -> None:
         for band, style in self._by_curve(self._expression[self._expression["gene"] == name]):
@@ -100,7 +106,7 @@ class Panels:
             draw_points(ax, points, style)
         ax.set_title(plain(name) + ("" if name in self.design.targets else " mRNA"), fontsize="medium")
         ax.set_xlabel(time_label(self.design.data.time_unit))
-        ax.set_ylabel(LEVELS[self.design.data.kind])
+        ax.set_ylabel(level_label(self.design.data.kind))
 
     def _by_curve(self, table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Style]]:
         for curve in self.curves.to_dict("records"):
@@ -132,6 +138,8 @@ def plot_activity(
 ) -> Axes:
     """One TF's activity (by default the first's) with its 95% band. `log` suits activities that are exp(f)."""
     panels, name = Panels(fit, conditions), chosen("TF", tf, fit.model.tfs)[0]
+    if log:
+        panels.check_log_axis([name])
     ax = ax or single_axes()
     panels.activity(ax, name, log)
     if handles := panels.handles():
@@ -142,7 +150,11 @@ def plot_activity(
 def plot_gene(fit: "Fit", name: str, ax: Axes | None = None, conditions: Names = None) -> Axes:
     """One gene's fitted level with its 95% band, and its data, with 95% error bars where their sd is known."""
     panels = Panels(fit, conditions)
-    name = chosen("gene", name, panels.design.genes)[0]
+    try:
+        name = chosen("gene", name, panels.design.genes)[0]
+    except InputError as error:
+        advice = "For a gene that the fit did not use, import plot_ranked_gene from tfgp.plots.genome."
+        raise InputError(f"{error} {advice}") from None
     ax = ax or single_axes()
     panels.gene(ax, name)
     if handles := panels.handles(markers=True):

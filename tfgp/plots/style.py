@@ -73,6 +73,10 @@ def time_label(unit: str | None) -> str:
     return f"Time ({plain(unit)})" if unit else "Time"
 
 
+def level_label(kind: str) -> str:
+    return "Normalised counts" if kind == "counts" else "Expression"
+
+
 def add_legend(owner: Axes | Figure, handles: Mapping[str, Artist], **options: Any) -> Legend:
     blanks = ["?"] * len(handles)
     legend = owner.legend(list(handles.values()), blanks, frameon=False, fontsize="small", **options)
