@@ -152,10 +152,17 @@ def test_log_gamma_and_its_pullback():
 
 def test_transport_pullback():
     rng = np.random.default_rng(3)
-    surrogate = rng.normal(size=(2, 6, 7)), rng.normal(size=(2, 3)), np.array([[0.0, 1, 1, 0, 1, 1], [1] * 6])
-    assert_gradient(
-        lambda *x: Transport()(*x, *surrogate)[0], rng.normal(size=(2, 7, 3)), rng.normal(size=12)
-    )
+    values = rng.normal(size=(2, 3))
+    assert_gradient(lambda *x: Transport()(*x, values)[0], rng.normal(size=(6, 5)), rng.normal(size=16))
+
+
+def test_transport_turns_standard_normals_into_the_surrogates_posterior():
+    rng = np.random.default_rng(4)
+    design, values = rng.normal(size=(3, 5)), rng.normal(size=(1, 3))
+    mean, *moved = (Transport().run(design, white, values)[0][:-1] for white in np.eye(9, 8, -1))
+    root, covariance = (moved - mean).T, np.linalg.inv(np.eye(5) + design.T @ design)
+    np.testing.assert_allclose(mean, covariance @ design.T @ values[0])
+    np.testing.assert_allclose(root @ root.T, covariance, atol=1e-12)
 
 
 def test_low_rank_marginal_is_the_dense_gaussian():

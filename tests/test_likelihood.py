@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 from scipy.integrate import solve_ivp
 from scipy.interpolate import CubicSpline
+from scipy.linalg import null_space
 
 import tfgp
 from tfgp.inference.latent import conditional
@@ -175,11 +176,27 @@ MODELS = {
 def test_the_marginal_gradient_is_exact(name):
     objective, rng = Objective(MODELS[name]().problem, priors=True), np.random.default_rng(0)
     theta = 0.2 * rng.normal(size=len(objective.problem.theta_genes))
-    gradient = objective(theta)[1]
-    for h in 1e-4 * rng.normal(size=(3, len(theta))):
-        assert gradient @ h == pytest.approx(
-            (objective(theta + h)[0] - objective(theta - h)[0]) / 2, rel=1e-3, abs=1e-7
-        )
+    (gradient,), steps = objective(theta[None])[1], 1e-4 * rng.normal(size=(3, len(theta)))
+    changes = (objective(theta + steps)[0] - objective(theta - steps)[0]) / 2
+    assert steps @ gradient == pytest.approx(changes, rel=1e-3, abs=1e-7)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_stack_of_draws_gives_what_each_draw_gives(name):
+    problem, rng = MODELS[name]().problem, np.random.default_rng(0)
+    thetas = 0.2 * rng.normal(size=(40, len(problem.theta_genes)))
+    values, weights = problem.values(thetas), 0.3 * rng.normal(size=(40, *problem.weights_shape))
+    np.testing.assert_allclose(values, [problem.values(theta) for theta in thetas])
+    functions = [
+        problem.function(builder) for builder in (programs.joint, programs.expansion, programs.summarise)
+    ]
+    for function in [*functions, problem.predictor(programs.expression, np.array([0.0, 1.5, 4]))]:
+        for inputs in [(values, weights), (values[0], weights), (values, weights[0])]:
+            rows = np.broadcast_to(inputs[0], values.shape), np.broadcast_to(inputs[1], weights.shape)
+            for together, apart in zip(
+                function(*inputs), zip(*map(function, *rows), strict=True), strict=True
+            ):
+                np.testing.assert_allclose(together, apart, rtol=1e-9, atol=1e-9)
 
 
 @pytest.mark.parametrize("name", ["counts", "michaelis"])
@@ -194,10 +211,19 @@ def test_the_samplers_density_is_the_pymc_models_with_the_right_jacobian(name):
         steps = 1e-5 * np.eye(len(y))
         theta, weights = space.to_model(np.vstack([y, y + steps, y - steps]))
         points = np.hstack([theta, weights.reshape(len(theta), -1)])
-        jacobian = np.linalg.slogdet((points[1 : len(y) + 1] - points[len(y) + 1 :]) / 2e-5)[1]
+        jacobian = (points[1 : len(y) + 1] - points[len(y) + 1 :]).T / 2e-5
+        # The position has spare directions, which leave θ and the weights alone. The density is Gaussian along
+        # them, so it integrates in closed form.
+        spare = null_space(jacobian, rcond=1e-7)
         height, gradient = space.log_density(y)
-        expected = logp({"standardised": theta[0], "weights": weights[0]}) + jacobian
-        assert height + space.root.log_volume == pytest.approx(expected, abs=1e-4)
+        precision = (gradient - space.gradients(y + 1e-4 * spare.T)) @ spare / 1e-4
+        slope = gradient @ spare
+        integral = (
+            slope @ np.linalg.solve(precision, slope) - np.linalg.slogdet(precision / (2 * np.pi))[1]
+        ) / 2
+        volume = np.log(np.linalg.svd(jacobian, compute_uv=False)).sum()
+        expected = logp({"standardised": theta[0], "weights": weights[0]}) + volume
+        assert height + space.root.log_volume + integral == pytest.approx(expected, abs=1e-3)
         numerical = [(space.log_density(y + h)[0] - space.log_density(y - h)[0]) / 2e-5 for h in steps]
         np.testing.assert_allclose(gradient, numerical, atol=1e-4, rtol=1e-4)
 

@@ -23,7 +23,7 @@ _HOMES = {
     "InputError": "tfgp.errors",
     "FitWarning": "tfgp.errors",
 }
-_MODULES = {"cov": "tfgp.cov", "datasets": "tfgp.data.datasets"}
+_MODULES = {"cov": "tfgp.cov", "datasets": "tfgp.data.datasets", "plots": "tfgp.plots"}
 __all__ = [*_HOMES, *_MODULES]
 
 

@@ -1,18 +1,18 @@
 """Draws of the activity and of expression at any times, from a fit's draws of parameters and weights."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from tfgp.errors import InputError
+from tfgp.inference.draws import evenly_thinned
 from tfgp.models import programs
 from tfgp.models.problem import Problem
 
 _DEFAULT_POINTS = 97
 _MOST_NUMBERS = 20_000_000  # in one array of draws
-_BATCH = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,36 +45,28 @@ class Curves:
 
     def activity(self, times: np.ndarray) -> np.ndarray:
         """(draws, TFs, curves, times)"""
-        return self._evaluate(programs.activity, times, slice(None)) / self.scale[:, :, None, None]
+        return self._at(programs.activity, times) / self.scale[:, :, None, None]
 
     def expression(self, times: np.ndarray) -> np.ndarray:
         """(draws, genes, curves, times), of at most a thousand draws."""
         size = len(self.problem.design.genes) * self.weights.shape[1] * len(times)
         most = np.clip(_MOST_NUMBERS // size, 200, 1000)
-        return self._evaluate(programs.expression, times, self.thinned(most))
+        return self.thinned(most)._at(programs.expression, times)
 
-    def thinned(self, most: int) -> np.ndarray:
-        return np.linspace(0, len(self.weights) - 1, min(most, len(self.weights))).astype(int)
+    def thinned(self, most: int) -> "Curves":
+        """At most so many draws, evenly spaced."""
+        draws = evenly_thinned(len(self.weights), most)
+        values = self.values[draws] if len(self.values) > 1 else self.values
+        return replace(self, values=values, weights=self.weights[draws], scale=self.scale[draws])
 
-    def values_of(self, draw: int) -> np.ndarray:
-        return self.values[draw if len(self.values) > 1 else 0]
+    def evaluate(self, function: Callable) -> Sequence[np.ndarray]:
+        """The outputs of a function of values and weights, for every draw."""
+        return function(self.values if len(self.values) > 1 else self.values[0], self.weights)
 
-    def _evaluate(self, builder: Callable, times: np.ndarray, draws: slice | np.ndarray) -> np.ndarray:
-        design, weights = self.problem.design, self.weights[draws]
+    def _at(self, builder: Callable, times: np.ndarray) -> np.ndarray:
+        design = self.problem.design
         elapsed, position = np.unique(np.minimum(design.since_start(times), design.span), return_inverse=True)
-        if len(self.values) > 1:
-            function = self.problem.predictor(builder, elapsed)
-            result = np.array([function(v, w)[0] for v, w in zip(self.values[draws], weights, strict=True)])
-            return result.swapaxes(2, 3)[..., position]
-        # At one set of parameters, many draws go through the equations together, as so many more curves.
-        copies = min(len(weights), max(1, _BATCH * 20 // len(design.link_gene) // weights.shape[1]), _BATCH)
-        function = self.problem.predictor(builder, elapsed, copies)
-        batches = np.resize(
-            weights, (-(-len(weights) // copies), copies * weights.shape[1], weights.shape[2])
-        )
-        result = np.concatenate([function(self.values[0], batch)[0] for batch in batches], axis=2)
-        result = result.reshape(*result.shape[:2], -1, weights.shape[1]).transpose(2, 0, 3, 1)
-        return result[: len(weights), :, :, position]
+        return self.evaluate(self.problem.predictor(builder, elapsed))[0].swapaxes(2, 3)[..., position]
 
 
 def band_table(

@@ -6,7 +6,7 @@ the draws as the equations use them, before the activity is normalised, and `mod
 
 import json
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,94 +20,116 @@ from tfgp.models.problem import Problem
 from tfgp.models.pymc_model import OBSERVED, STANDARDISED, WEIGHTS
 
 _MOST_POINTWISE = 5_000_000
+_BY_CURVE = ("latent_curve", "feature")
+
+type _Variables = dict[
+    str, tuple[tuple[str, ...], np.ndarray]
+]  # dimensions, and an array with draws in front
+
+
+class _Summary(NamedTuple):
+    """By draw, before the activity is normalised. A point estimate has one row of effects."""
+
+    weights: np.ndarray
+    activity: np.ndarray  # (draws, TFs, times, curves)
+    effect: np.ndarray
+    scale: np.ndarray
+    parameter_scale: np.ndarray  # for each row of the parameters
+    groups: dict[str, xr.Dataset]  # those that only this kind of fit has
 
 
 def assemble(
     draws: Draws, facts: dict[str, Any], rng: np.random.Generator, pointwise: bool | None
 ) -> xr.DataTree:
-    problem, design = draws.problem, draws.problem.design
-    of_theta = problem.function_of_theta(programs.parameters)
-    values, log_prior, *free = map(
-        np.array, zip(*map(of_theta, np.ascontiguousarray(draws.theta)), strict=True)
-    )
+    problem = draws.problem
+    values, log_prior, *free = problem.function_of_theta(programs.parameters)(draws.theta)
     if draws.mode_weights is None:
-        pointwise = len(values) * len(design.value) <= _MOST_POINTWISE if pointwise is None else pointwise
-        weights, activity, effect, total, terms = _summarise_draws(
-            problem, values, draws.weights, rng, pointwise
-        )
-        scale = _scale(problem, activity, effect)
-        reported, effect = _rescaled(problem, values, scale), effect * np.sign(scale[:, design.link_tf])
-        stats = {"log_prior": log_prior, **_densities(draws, total + log_prior, weights), **draws.stats}
-        extra: dict[str, xr.Dataset] = {}
+        summary = _of_draws(draws, values, log_prior, rng, pointwise)
     else:
-        weights, terms, stats = draws.weights, None, {}  # type: ignore[assignment]
-        unscaled = Curves(
-            problem, values, np.concatenate([draws.mode_weights[None], weights]), np.ones((1, 1))
+        summary = _of_estimate(problem, values, draws.mode_weights, draws.weights)
+    latent = {WEIGHTS: (_BY_CURVE, summary.weights), "scale": (("source",), summary.scale)}
+    groups = {
+        "posterior": _by_chain(draws.chains, *_posterior(problem, summary, values, free)),
+        "latent": _by_chain(draws.chains, latent).assign(values=(("sample", "entry"), values)),
+        "observed_data": observed_data(problem.design),
+    }
+    tree = xr.DataTree.from_dict(groups | summary.groups)
+    facts = facts | draws.facts | {"resolution": asdict(problem.resolution)}
+    tree.attrs["facts"] = json.dumps(facts, default=lambda x: x.item())
+    return tree
+
+
+def _of_draws(
+    draws: Draws, values: np.ndarray, log_prior: np.ndarray, rng: np.random.Generator, pointwise: bool | None
+) -> _Summary:
+    problem, weights, builder = draws.problem, draws.weights, programs.summarise
+    if weights is None:
+        weights, builder = (
+            rng.standard_normal((len(values), *problem.weights_shape)),
+            programs.draw_and_summarise,
         )
-        activity = unscaled.activity(design.start + design.elapsed).swapaxes(2, 3)
-        effect = _summarise_draws(problem, values, draws.mode_weights[None], rng, False)[2]
-        scale = _scale(problem, activity, effect)
-        reported = _rescaled(problem, values, scale[:1])
-        extra = {
-            "mode": xr.Dataset(
-                {WEIGHTS: (("latent_curve", "feature"), draws.mode_weights), "scale": ("source", scale[0])}
-            )
-        }
-        effect, activity, scale = effect * np.sign(scale[:1, design.link_tf]), activity[1:], scale[1:]
-
-    shape = (draws.chains, len(weights) // draws.chains)
-
-    def dataset(
-        arrays: dict[str, tuple[tuple[str, ...], np.ndarray]], coords: dict | None = None
-    ) -> xr.Dataset:
-        variables = {
-            name: (
-                ("chain", "draw", *dims),
-                np.broadcast_to(x, (len(weights), *x.shape[1:])).reshape(*shape, *x.shape[1:]),
-            )
-            for name, (dims, x) in arrays.items()
-        }
-        return xr.Dataset(
-            variables, {"chain": np.arange(shape[0]), "draw": np.arange(shape[1]), **(coords or {})}
+    observations = len(problem.design.value)
+    pointwise = len(values) * observations <= _MOST_POINTWISE if pointwise is None else pointwise
+    with np.errstate(all="ignore"):
+        weights, activity, effect, total, *terms = problem.function(builder)(
+            values, weights, keep=4 + bool(pointwise)
         )
+    stats = {"log_prior": log_prior, **_densities(draws, total + log_prior, weights), **draws.stats}
+    groups = {"sample_stats": _by_chain(draws.chains, {name: ((), x) for name, x in stats.items()})}
+    if pointwise:
+        labels = {"observation": np.arange(observations)}
+        groups["log_likelihood"] = _by_chain(draws.chains, {OBSERVED: (("observation",), terms[0])}, labels)
+    scale = _scale(problem, activity, effect)
+    return _Summary(weights, activity, effect, scale, scale, groups)
 
-    posterior, coords = _named_parameters(problem, reported)
-    shown = (activity / scale[:, :, None, None]).swapaxes(2, 3)[
-        ..., np.searchsorted(design.elapsed, design.since_start(design.times))
-    ]
+
+def _of_estimate(problem: Problem, values: np.ndarray, mode: np.ndarray, weights: Any) -> _Summary:
+    """The parameters are reported at the scale of the most probable curve."""
+    (activity,) = problem.function(programs.activity)(values[0], np.concatenate([mode[None], weights]))
+    with np.errstate(all="ignore"):
+        effect = problem.function(programs.summarise)(values, mode)[2]
+    scale = _scale(problem, activity, effect)
+    group = xr.Dataset({WEIGHTS: (_BY_CURVE, mode), "scale": ("source", scale[0])})
+    return _Summary(weights, activity[1:], effect, scale[1:], scale[:1], {"mode": group})
+
+
+def _posterior(
+    problem: Problem, summary: _Summary, values: np.ndarray, free: list[np.ndarray]
+) -> tuple[_Variables, dict[str, Any]]:
+    """The group's variables and coordinates."""
+    design, table = problem.design, problem.table
+    variables, coords = _named_parameters(problem, _rescaled(problem, values, summary.parameter_scale))
     axes = {"tf": design.tfs, **curve_labels(design)}
     several = {dim: labels for dim, labels in axes.items() if len(labels) > 1}
-    posterior["activity"] = (*several, "time"), shown.reshape(len(shown), *map(len, several.values()), -1)
-    posterior["effect"] = posterior["sensitivity"][0], effect
-    # The PyMC model's own free variables, so that its predictive sampling works from this trace.
-    names = [STANDARDISED] * bool(problem.table.coordinates) + [
-        own.name for own in problem.table.own_distributions
-    ]
-    posterior |= {name: ((f"{name}_of",), x) for name, x in zip(names, free, strict=True)}
-    if problem.table.coordinates:
-        coords[f"{STANDARDISED}_of"] = [coordinate.name for coordinate in problem.table.coordinates]
-    by_curve = ("latent_curve", "feature"), weights
-    if not problem.conjugate:
-        posterior[WEIGHTS] = by_curve
+    sampled = np.searchsorted(design.elapsed, design.since_start(design.times))
+    shown = (summary.activity / summary.scale[:, :, None, None]).swapaxes(2, 3)[..., sampled]
+    variables["activity"] = (*several, "time"), shown.reshape(len(shown), *map(len, several.values()), -1)
+    signs = np.sign(summary.parameter_scale[:, design.link_tf])
+    variables["effect"] = variables["sensitivity"][0], summary.effect * signs
 
-    latent = dataset({WEIGHTS: by_curve, "scale": (("source",), scale)})
-    groups = {
-        "posterior": dataset(posterior, coords | several | {"time": design.times}),
-        "latent": latent.assign(values=(("sample", "entry"), values)),
-        "observed_data": observed_data(design),
-        **extra,
-    }
-    if stats:
-        groups["sample_stats"] = dataset({name: ((), x) for name, x in stats.items()})
-    if terms is not None:
-        groups["log_likelihood"] = dataset(
-            {OBSERVED: (("observation",), terms)}, {"observation": np.arange(terms.shape[1])}
+    # The PyMC model's own free variables, so that its predictive sampling works from this trace.
+    names = [own.name for own in table.own_distributions]
+    if table.coordinates:
+        names.insert(0, STANDARDISED)
+        coords[f"{STANDARDISED}_of"] = [coordinate.name for coordinate in table.coordinates]
+    variables |= {name: ((f"{name}_of",), x) for name, x in zip(names, free, strict=True)}
+    if not problem.conjugate:
+        variables[WEIGHTS] = _BY_CURVE, summary.weights
+    return variables, coords | several | {"time": design.times}
+
+
+def _by_chain(chains: int, variables: _Variables, coords: dict[str, Any] | None = None) -> xr.Dataset:
+    """An array with one row holds for every draw."""
+    total = max(len(x) for _, x in variables.values())
+    shape = chains, total // chains
+    shaped = {
+        name: (
+            ("chain", "draw", *dims),
+            np.broadcast_to(x, (total, *x.shape[1:])).reshape(shape + x.shape[1:]),
         )
-    tree = xr.DataTree.from_dict(groups)
-    tree.attrs["facts"] = json.dumps(
-        facts | draws.facts | {"resolution": asdict(problem.resolution)}, default=lambda x: x.item()
-    )
-    return tree
+        for name, (dims, x) in variables.items()
+    }
+    return xr.Dataset(shaped, {"chain": np.arange(chains), "draw": np.arange(shape[1]), **(coords or {})})
 
 
 def curves_of(idata: xr.DataTree, problem: Problem) -> Curves:
@@ -141,20 +163,6 @@ def observed_data(design: Design) -> xr.Dataset:
         coords | {"observation": np.arange(len(design.value))},
         {"time_unit": design.data.time_unit or ""},
     )
-
-
-def _summarise_draws(
-    problem: Problem,
-    values: np.ndarray,
-    weights: np.ndarray | None,
-    rng: np.random.Generator,
-    pointwise: bool,
-) -> list:
-    summarise = problem.function(programs.draw_and_summarise if weights is None else programs.summarise)
-    weights = rng.standard_normal((len(values), *problem.weights_shape)) if weights is None else weights
-    with np.errstate(all="ignore"):
-        rows = [summarise(v, w)[: 5 if pointwise else 4] for v, w in zip(values, weights, strict=True)]
-    return [*map(np.array, zip(*rows, strict=True)), *[None] * (not pointwise)]
 
 
 def _densities(draws: Draws, log_density: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:

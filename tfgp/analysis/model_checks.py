@@ -65,10 +65,7 @@ def findings(fit: "Fit") -> Iterator[Finding]:
 def _agreement(fit: "Fit") -> _Agreement:
     problem, curves = fit.model.problem, fit.curves
     design, moments = problem.design, problem.function(programs.observation_moments)
-    draws = curves.thinned(_DRAWS)
-    means, *_, variances = map(
-        np.array, zip(*(moments(curves.values_of(i), curves.weights[i]) for i in draws), strict=True)
-    )
+    means, *_, variances = curves.thinned(_DRAWS).evaluate(moments)
     weight = 1 / np.median(variances, axis=0)
 
     def by_gene(terms: np.ndarray) -> np.ndarray:

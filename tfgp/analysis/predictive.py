@@ -20,13 +20,8 @@ if TYPE_CHECKING:
 
 
 def _replicated(curves: Curves, like: xr.DataTree, rng: np.random.Generator) -> xr.Dataset:
-    moments, random = (
-        curves.problem.function(programs.observation_moments),
-        OBSERVATIONS[curves.problem.form.kind].random,
-    )
-    draws = [
-        random(*moments(curves.values_of(i), w)[:3], rng=rng, size=None) for i, w in enumerate(curves.weights)
-    ]
+    *moments, _ = curves.evaluate(curves.problem.function(programs.observation_moments))
+    draws = OBSERVATIONS[curves.problem.form.kind].random(*moments, rng=rng, size=None)
     sizes, coords = like["latent"].sizes, {**like["latent"].coords, **like["observed_data"].coords}
     shaped = np.reshape(draws, (sizes["chain"], sizes["draw"], -1))
     return xr.Dataset({OBSERVED: (("chain", "draw", "observation"), shaped)}, coords)

@@ -20,3 +20,7 @@ class Draws:
     facts: dict[str, Any] = field(default_factory=dict)  # what the method found out, as JSON values
     log_proposal: np.ndarray | None = None  # an approximation's density at (θ, w), or at θ if conjugate
     mode_weights: np.ndarray | None = None  # for a point estimate
+
+
+def evenly_thinned(count: int, most: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(most, count)).astype(int)

@@ -1,14 +1,18 @@
 """A Gaussian about the mode of the marginal posterior, with the latent curve found again for each draw."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
 from tfgp.inference.draws import Draws
 from tfgp.inference.hessians import inverse_root
-from tfgp.inference.latent import conditional
+from tfgp.inference.latent import Conditional, conditionals
 from tfgp.inference.mode import Mode, find_mode
 from tfgp.models.problem import Problem
 from tfgp.progress import bar
+
+_NUMBERS_AT_ONCE = 400_000  # in the Hessians of the draws whose modes are sought together
 
 
 def fit(
@@ -35,18 +39,25 @@ def fit(
 
     weights, failures = rng.standard_normal((draws, *problem.weights_shape)), 0
     log_proposal -= np.sum(weights**2, axis=(1, 2)) / 2
-    guesses = _predicted_modes(mode, theta)
-    for i in bar("Latent curves", range(draws), show=show):
-        latent = mode.latent
-        if len(mode.theta):
-            # Newton's method converges quadratically, so its last step ends far closer than this.
-            latent = conditional(problem, problem.values(theta[i]), guesses[i], tolerance=0.05)
+    for i, latent in enumerate(bar("Latent curves", _latents(mode, theta), draws, show)):
         failures += not latent.converged
         latent = latent if np.isfinite(latent.log_marginal) else mode.latent
         weights[i] = latent.draw(weights[i])
         log_proposal[i] -= latent.log_volume
     facts["newton_converged"] = failures <= draws / 100
     return Draws(problem, theta, weights, facts=facts, log_proposal=log_proposal)
+
+
+def _latents(mode: Mode, theta: np.ndarray) -> Iterator[Conditional]:
+    if len(mode.theta) == 0:
+        yield from [mode.latent] * len(theta)
+        return
+    values, guesses = mode.problem.values(theta), _predicted_modes(mode, theta)
+    at_once = 1 + _NUMBERS_AT_ONCE // mode.latent.root.size
+    for start in range(0, len(theta), at_once):
+        some = slice(start, start + at_once)
+        # Newton's method converges quadratically, so its last step ends far closer than this.
+        yield from conditionals(mode.problem, values[some], guesses[some], tolerance=0.05)
 
 
 def _predicted_modes(mode: Mode, theta: np.ndarray) -> np.ndarray:

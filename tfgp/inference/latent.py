@@ -1,5 +1,6 @@
 """The latent curve at fixed parameters: exact if the model is conjugate, else MAP-Laplace."""
 
+from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from tfgp.models import programs
 from tfgp.models.problem import Problem
 
 _MOST_STEPS = 100
+_TOLERANCE = 1e-13
 _LONGEST_STEP = 5.0  # in prior SDs
 
 
@@ -35,15 +37,31 @@ class Conditional(NamedTuple):
 
 
 def conditional(
-    problem: Problem, values: np.ndarray, start: np.ndarray | None = None, tolerance: float = 1e-13
+    problem: Problem, values: np.ndarray, start: np.ndarray | None = None, tolerance: float = _TOLERANCE
 ) -> Conditional:
+    return conditionals(problem, values[None], start, tolerance)[0]
+
+
+def conditionals(
+    problem: Problem, values: np.ndarray, start: np.ndarray | None = None, tolerance: float = _TOLERANCE
+) -> list[Conditional]:
+    """For each row of `values`. Newton's method begins at `start`: one set of weights, or one for each row."""
     if problem.conjugate:
-        log_marginal, mean, root = problem.function(programs.conditional)(values)
-        return Conditional(float(log_marginal), mean, root)
+        found = problem.function(programs.conditional)(values)
+        return [Conditional(float(height), mean, root) for height, mean, root in zip(*found, strict=True)]
+    starts = np.full((len(values), *problem.weights_shape), 0.0 if start is None else start)
+    expand, searches = problem.function(programs.expansion), [_newton(x, tolerance) for x in starts]
+    asked, results = dict(enumerate(map(next, searches))), {}
+    # The searches go in step, because expanding at many points together costs far less for each.
     with np.errstate(all="ignore"):
-        return _newton(
-            problem, values, np.zeros(problem.weights_shape) if start is None else start, tolerance
-        )
+        while rows := list(asked):
+            for row, *expansion in zip(rows, *expand(values[rows], np.array([*asked.values()])), strict=True):
+                try:
+                    asked[row] = searches[row].send(expansion)
+                except StopIteration as end:
+                    results[row] = end.value
+                    del asked[row]
+    return [results[row] for row in range(len(values))]
 
 
 def _inverse_root(precision: np.ndarray) -> np.ndarray | None:
@@ -56,10 +74,12 @@ def _inverse_root(precision: np.ndarray) -> np.ndarray | None:
     return roots if np.isfinite(roots).all() else None
 
 
-def _newton(problem: Problem, values: np.ndarray, weights: np.ndarray, tolerance: float) -> Conditional:
-    """Stops when the squared length of the step, in posterior SDs, is below `tolerance`."""
-    expand = problem.function(programs.expansion)
-    height, gradient, precision, gauss_newton = expand(values, weights)
+def _newton(weights: np.ndarray, tolerance: float) -> Generator[np.ndarray, Sequence, Conditional]:
+    """Yields weights, and is sent the `Expansion` there.
+
+    It stops when the squared length of the step, in posterior SDs, is below `tolerance`.
+    """
+    height, gradient, precision, gauss_newton = yield weights
     for _ in range(_MOST_STEPS):
         exact = _inverse_root(precision)
         root = _inverse_root(gauss_newton) if exact is None else exact
@@ -77,7 +97,7 @@ def _newton(problem: Problem, values: np.ndarray, weights: np.ndarray, tolerance
             step += vectors[:, :, 0] * (uphill * (eigenvalues[:, 0] < 0))[:, None]
         step *= min(1.0, _LONGEST_STEP / np.abs(step).max())
         for _ in range(30):
-            trial = expand(values, weights + step)
+            trial = yield weights + step
             if trial[0] >= height - 1e-11 * (1 + abs(height)):
                 break
             step /= 3
@@ -89,13 +109,13 @@ def _newton(problem: Problem, values: np.ndarray, weights: np.ndarray, tolerance
     return result._replace(log_marginal=float(height + result.log_volume), converged=bool(settled))
 
 
-def marginal_gradient(problem: Problem, values: np.ndarray, mode: Conditional) -> np.ndarray:
-    """The exact gradient of the MAP-Laplace marginal likelihood by `values`.
+def marginal_gradients(problem: Problem, values: np.ndarray, modes: list[Conditional]) -> np.ndarray:
+    """The exact gradient of the MAP-Laplace marginal likelihood, at each row of `values`.
 
     The mode moves with the parameters, and the log determinant with the mode. By the implicit function
     theorem that part is the change of the log joint's slope along covariance · ∂(log det term)/∂w.
     """
-    covariance = mode.root @ mode.root.mT
-    direct, by_weights = problem.function(programs.laplace_slopes)(values, mode.mean, covariance)
-    direction = (covariance @ by_weights[:, :, None])[:, :, 0]
-    return direct + problem.function(programs.mode_slopes)(values, mode.mean, direction)[0]
+    mean, covariance = np.array([m.mean for m in modes]), np.array([m.root @ m.root.mT for m in modes])
+    direct, by_weights = problem.function(programs.laplace_slopes)(values, mean, covariance)
+    direction = (covariance @ by_weights[..., None])[..., 0]
+    return direct + problem.function(programs.mode_slopes)(values, mean, direction)[0]

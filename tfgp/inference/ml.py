@@ -69,7 +69,7 @@ def _limits(mode: Mode, theta: np.ndarray) -> dict[str, str]:
     if len(theta) == 0:
         return {}
     values = problem.values(theta)
-    slopes = np.array([problem.values(theta + 1e-6 * step) - values for step in np.eye(len(theta))]).T / 1e-6
+    slopes = (problem.values(theta + 1e-6 * np.eye(len(theta))) - values).T / 1e-6
     with np.errstate(all="ignore"):
         errors = np.linalg.norm(slopes @ inverse_root(mode.objective.precision(mode.theta), 1e-8), axis=1)
     lowest, highest = table.bounds

@@ -13,7 +13,7 @@ from tfgp.inference.objective import Objective
 from tfgp.inference.resolution import TAIL_TOLERANCE, carried_over, refined
 from tfgp.models import programs
 from tfgp.models.problem import Problem
-from tfgp.ops.native import Arrow
+from tfgp.ops.arrow import Arrow
 from tfgp.progress import bar
 
 _MOST_STEPS = 600
@@ -87,7 +87,7 @@ def _ascend(
     function: Callable, x: np.ndarray, guide: Callable, floor: float, tolerance: float, steps: int
 ) -> tuple[np.ndarray, float, bool]:
     """Rounds of L-BFGS, each in the coordinates that whiten `guide`'s precision where the round begins."""
-    height, converged = function(x)[0], len(x) == 0
+    height, converged = function(x[None])[0][0], len(x) == 0
     for _ in range(_MOST_STEPS // steps):
         if converged or not np.isfinite(height):
             break
@@ -95,7 +95,7 @@ def _ascend(
         root = whitening(precision, floor, genes)
 
         def depth(y: np.ndarray, origin: np.ndarray = x, root: Arrow = root, top: float = height) -> tuple:
-            value, gradient = function(origin + root.apply(y))
+            (value,), (gradient,) = function((origin + root.apply(y))[None])
             # The line search needs a finite value to step back from.
             return (
                 (top - value, -root.transposed(gradient)) if np.isfinite(value) else (100.0, np.zeros_like(y))
@@ -118,10 +118,11 @@ def _warmed_up(objective: Objective, theta: np.ndarray) -> np.ndarray:
     moves[: len(theta)] = problem.theta_genes >= 0
     moves[problem.table.arrays["shared_coordinate"][problem.table.arrays["prior_shared_spread"] != 0]] = True
 
-    def joint(x: np.ndarray) -> tuple[float, np.ndarray]:
-        point[moves] = x
-        height, gradient = objective.joint(point)
-        return height, gradient[moves]
+    def joint(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        points = np.tile(point, (len(rows), 1))
+        points[:, moves] = rows
+        heights, gradients = objective.joint(points)
+        return heights, gradients[:, moves]
 
     def guide(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return precision_at(lambda at: joint(at)[1], x, genes[moves]), genes[moves]

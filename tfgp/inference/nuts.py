@@ -1,11 +1,12 @@
 """NUTS on the PyMC model's log density, by nutpie."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numba
 import numpy as np
 import nutpie
+import xarray as xr
 from joblib import cpu_count
 from nutpie.compile_pymc import CompiledPyMCModel
 
@@ -18,6 +19,10 @@ from tfgp.ops.native import NativeDensity
 from tfgp.progress import bar
 
 _STATS = ("diverging", "energy", "n_steps", "step_size", "depth", "maxdepth_reached")
+# Where the curve is sampled, the mode's Hessian is a rough guide, and short runs find a better one. Divergences
+# do no harm in them, so their steps are long. Beyond a few hundred dimensions they would need too many draws.
+_PILOT = {"chains": 4, "tune": 30, "target_accept": 0.8, "maxdepth": 6}
+_MOST_PILOTED = 500
 
 
 def fit(
@@ -32,38 +37,50 @@ def fit(
     starts: int | None = None,
 ) -> Draws:
     mode = find_mode(problem, True, starts, rng, show)
-    # With many genes the Hessian is a good guide already, and each step is dear.
-    problem, tune = mode.problem, tune or (500 if mode.objective.is_small else 300)
+    problem = mode.problem
     if problem.conjugate and len(mode.theta) == 0:
         nothing = {"diverging": np.zeros(chains * draws, dtype=bool)}
         return Draws(problem, np.empty((chains * draws, 0)), None, chains, nothing)
 
     with bar("Compiling", total=1, show=show) as progress:
         progress.refresh()
-        space = Whitened(mode, may_stay_upright=True)
-        model = _for_nutpie(space.log_density, len(space.centre))
-    with bar("Sampling", total=chains * (tune + draws), show=show) as progress:
+        space = Whitened(mode)
+    size = len(space.centre)
+    sample = partial(_sample, space, rng, show, cores=cores or min(chains, cpu_count()))
+    piloted = not problem.conjugate and size <= _MOST_PILOTED
+    for _ in range(2 * piloted):
+        pilot = sample("Exploring", draws=max(80, size // 2), **_PILOT)
+        space.learn_from(np.concatenate(pilot.posterior["y"].to_numpy()))
+    trace = sample(
+        "Sampling",
+        chains=chains,
+        tune=tune or (200 if piloted else 300),
+        draws=draws,
+        target_accept=target_accept or _usual_acceptance(mode),
+    )
+    theta, weights = space.to_model(np.concatenate(trace.posterior["y"].to_numpy()))
+    stats = {name: trace.sample_stats[name].to_numpy().ravel() for name in _STATS}
+    return Draws(problem, theta, weights, chains, stats)
+
+
+def _sample(
+    space: Whitened, rng: np.random.Generator, show: bool | None, label: str, **settings: Any
+) -> xr.DataTree:
+    chains, draws = settings["chains"], settings["draws"]
+    with bar(label, total=chains * (settings["tune"] + draws), show=show) as progress:
         trace = nutpie.sample(
-            model,
-            draws=draws,
-            tune=tune,
-            chains=chains,
-            cores=cores or min(chains, cpu_count()),
+            _for_nutpie(space.log_density, len(space.centre)),
             seed=int(rng.integers(1, 2**31)),
-            target_accept=target_accept or _usual_acceptance(mode),
             save_warmup=False,
-            # Scales from gradients suit a nearly Gaussian posterior, but cramp the slow directions of any other.
-            adaptation="draw_diag" if space.upright else "diag",
             progress_bar=False,
             progress_callback=lambda state: progress.update(
                 sum(c.finished_draws for c in state) - progress.n
             ),
+            **settings,
         )
     if trace.posterior["y"].shape[:2] != (chains, draws) or np.isnan(trace.posterior["y"]).any():
         raise KeyboardInterrupt  # nutpie swallows it, and returns the chains as far as they came
-    theta, weights = space.to_model(trace.posterior["y"].to_numpy().reshape(chains * draws, -1))
-    stats = {name: trace.sample_stats[name].to_numpy().ravel() for name in _STATS}
-    return Draws(problem, theta, weights, chains, stats)
+    return trace
 
 
 def _usual_acceptance(mode: Mode) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tfgp.inference.hessians import blocks, precision_at
-from tfgp.inference.latent import conditional, marginal_gradient
+from tfgp.inference.latent import conditional, conditionals, marginal_gradients
 from tfgp.models import programs
 from tfgp.models.problem import Problem
 
@@ -23,46 +23,50 @@ class Objective:
         self._bounds = problem.table.bounds
         self._parameters = problem.function_of_theta(programs.parameters)
 
-    def __call__(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
+    @np.errstate(all="ignore")
+    def __call__(self, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The height and the gradient at each row."""
         problem = self.problem
-        values, log_prior, *_ = self._parameters(theta)
+        values, log_prior, *_ = self._parameters(thetas)
         if problem.conjugate:
-            height, by_values = problem.function(programs.marginal)(values)
-            return self._with_prior(theta, height, by_values, log_prior)
-        mode = conditional(problem, values, self.weights)
-        if len(theta) == 0:
-            return mode.log_marginal, theta  # nothing to steer away; the fit reports a doubtful mode
+            heights, by_values = problem.function(programs.marginal)(values)
+            return self._with_prior(thetas, heights, by_values, log_prior)
+        modes = conditionals(problem, values, self.weights)
+        heights = np.array([mode.log_marginal for mode in modes])
+        if thetas.size == 0:
+            return heights, thetas  # nothing to steer away; the fit reports a doubtful mode
         # Where the mode is about to split, the Laplace integral grows without bound and is no evidence.
-        if not mode.converged or np.square(mode.root).sum(axis=1).max() > 1 / _NEARLY_SINGULAR:
-            return -np.inf, np.zeros_like(theta)
-        by_values = marginal_gradient(problem, values, mode)
-        height, gradient = self._with_prior(theta, mode.log_marginal, by_values, log_prior)
-        if height > self._best:
-            self._best, self.weights = height, mode.mean
-        return height, gradient
+        sound = [m.converged and np.square(m.root).sum(axis=1).max() < 1 / _NEARLY_SINGULAR for m in modes]
+        by_values = marginal_gradients(problem, values, modes)
+        heights, gradients = self._with_prior(thetas, np.where(sound, heights, -np.inf), by_values, log_prior)
+        if heights.max() > self._best:
+            self._best, self.weights = heights.max(), modes[heights.argmax()].mean
+        return heights, gradients
 
     def _with_prior(
-        self, theta: np.ndarray, height: float, by_values: np.ndarray, log_prior: float
-    ) -> tuple[float, np.ndarray]:
-        gradient, prior_gradient = self.problem.function_of_theta(programs.parameter_slopes)(theta, by_values)
+        self, thetas: np.ndarray, heights: np.ndarray, by_values: np.ndarray, log_prior: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        gradients, of_prior = self.problem.function_of_theta(programs.parameter_slopes)(thetas, by_values)
         if not self.priors:
-            excess, effects = theta - np.clip(theta, *self._bounds), theta * self._random
-            log_prior, prior_gradient = (
-                -(_WALL * excess @ excess + effects @ effects) / 2,
+            excess, effects = thetas - np.clip(thetas, *self._bounds), thetas * self._random
+            log_prior, of_prior = (
+                -np.sum(_WALL * excess**2 + effects**2, axis=1) / 2,
                 -_WALL * excess - effects,
             )
-        if not np.isfinite(height + log_prior + gradient.sum()):
-            return -np.inf, np.zeros_like(theta)
-        return float(height + log_prior), gradient + prior_gradient
+        finite = np.isfinite(heights + log_prior + gradients.sum(axis=1))
+        return np.where(finite, heights + log_prior, -np.inf), np.where(
+            finite[:, None], gradients + of_prior, 0
+        )
 
-    def joint(self, point: np.ndarray) -> tuple[float, np.ndarray]:
-        """With the weights not integrated out: `point` is θ and then they."""
-        theta, weights = np.split(point, [len(self.problem.theta_genes)])
-        values, log_prior, *_ = self._parameters(theta)
-        joint = self.problem.function(programs.joint)
-        height, by_values, by_weights = joint(values, weights.reshape(self.problem.weights_shape))
-        height, by_theta = self._with_prior(theta, height, by_values, log_prior)
-        return height, np.append(by_theta, by_weights)
+    def joint(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """With the weights not integrated out: each row is θ and then they."""
+        problem = self.problem
+        thetas, weights = np.split(points, [len(problem.theta_genes)], axis=1)
+        values, log_prior, *_ = self._parameters(thetas)
+        joint = problem.function(programs.joint)
+        heights, by_values, by_weights = joint(values, weights.reshape(-1, *problem.weights_shape))
+        heights, by_theta = self._with_prior(thetas, heights, by_values, log_prior)
+        return heights, np.hstack([by_theta, by_weights.reshape(weights.shape)])
 
     def mode_weights(self, theta: np.ndarray) -> np.ndarray:
         return conditional(self.problem, self.problem.values(theta), self.weights).mean.ravel()
@@ -78,7 +82,11 @@ class Objective:
         if self.is_small:
             return self._with_weights_eliminated(theta), None
         weights, genes = self.mode_weights(theta), self.problem.theta_genes
-        return precision_at(lambda x: self.joint(np.append(x, weights))[1][: len(x)], theta, genes), genes
+
+        def at_these_weights(thetas: np.ndarray) -> np.ndarray:
+            return self.joint(np.hstack([thetas, np.tile(weights, (len(thetas), 1))]))[1][:, : len(theta)]
+
+        return precision_at(at_these_weights, theta, genes), genes
 
     def precision(self, theta: np.ndarray) -> np.ndarray:
         """Minus the Hessian.
@@ -88,10 +96,10 @@ class Objective:
         """
         if self.is_small:
             return precision_at(lambda x: self(x)[1], theta)
-        precision, at_theta = self._with_weights_eliminated(theta), self(theta)[1]
-        for i in np.flatnonzero(self.problem.theta_genes < 0):
-            ahead = theta + 1e-4 * (np.arange(len(theta)) == i)
-            precision[i] = precision[:, i] = (at_theta - self(ahead)[1]) / 1e-4
+        precision, shared = self._with_weights_eliminated(theta), np.flatnonzero(self.problem.theta_genes < 0)
+        gradients = self(theta + 1e-4 * (np.append(-1, shared)[:, None] == np.arange(len(theta))))[1]
+        precision[shared] = (gradients[0] - gradients[1:]) / 1e-4
+        precision[:, shared] = precision[shared].T
         # A long-tailed prior can leave a gene nearly flat at its mode, and its draws would be absurd.
         for block in blocks(self.problem.theta_genes):
             eigenvalues, vectors = np.linalg.eigh(precision[np.ix_(block, block)])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfgp.errors import FitWarning
-from tfgp.inference.draws import Draws
+from tfgp.inference.draws import Draws, evenly_thinned
 from tfgp.inference.latent import Conditional, conditional
 from tfgp.models import programs
 from tfgp.models.problem import Problem
@@ -70,21 +70,19 @@ def carried_over(
 def verify(draws: Draws) -> tuple[Problem, float]:
     """After a fit: the problem that its roughest usual draw needs, and the error there of the one it used."""
     problem = draws.problem
-    thinned = np.linspace(0, len(draws.theta) - 1, min(len(draws.theta), 100)).astype(int)
-    values = np.array([problem.values(draws.theta[i]) for i in thinned])
+    thinned = evenly_thinned(len(draws.theta), 100)
+    values = problem.values(draws.theta[thinned])
     scale = values[:, problem.table.slices.get("lengthscale", problem.table.slices["amplitude"])].min(axis=1)
     rough = np.argsort(scale)[len(scale) // 40]
-    weights = (
-        draws.mode_weights
-        if draws.weights is None or len(draws.theta) == 1
-        else draws.weights[thinned[rough]]
-    )
-    tolerance = tolerance_of(problem) if len(draws.theta) == 1 else max(tolerance_of(problem), TAIL_TOLERANCE)
-    result = refined(problem, values[rough], weights, tolerance)
+    values, weights, tolerance = values[rough], draws.mode_weights, tolerance_of(problem)
+    if len(draws.theta) > 1:
+        weights = None if draws.weights is None else draws.weights[thinned[rough]]
+        tolerance = max(tolerance, TAIL_TOLERANCE)
+    result = refined(problem, values, weights, tolerance)
     if result.problem is problem:
         return problem, result.error
     return result.problem, abs(
-        result.latent.log_marginal - conditional(problem, values[rough], weights).log_marginal
+        result.latent.log_marginal - conditional(problem, values, weights).log_marginal
     )
 
 

@@ -88,7 +88,7 @@ class _Gaussian:
         for step in range(_STEPS_PER_STAGE):
             half = rng.standard_normal((_PAIRS, size))
             normal = np.concatenate([half, -half])
-            gradients = np.array([space.log_density(y)[1] for y in current.at(normal)])
+            gradients = space.gradients(current.at(normal))
             excess = (gradients @ current.root if self.full else gradients * current.root) + normal
             # One draw far out in a steep tail must not throw the whole Gaussian.
             excess /= np.maximum(1, np.sqrt(np.mean(excess**2, axis=1)) / _LONGEST_GRADIENT)[:, None]

@@ -8,23 +8,22 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tfgp.inference.hessians import precision_at, whitening
+from tfgp.inference.hessians import learnt_root, precision_at, whitening
 from tfgp.inference.mode import Mode
 from tfgp.models import programs
 from tfgp.models.shear import choose_shear
-from tfgp.ops.native import Arrow
+from tfgp.ops.arrow import Arrow
 
 # No direction is wider than the prior, whose precision in these coordinates is about 1.
 _PRIOR_PRECISION = 1.0
-_POOR_FIT = 4.0
 
 
 class Whitened:
-    def __init__(self, mode: Mode, may_stay_upright: bool = False) -> None:
+    def __init__(self, mode: Mode) -> None:
         problem = self.problem = mode.problem
         self._shear, self._arrays, self.centre, genes = None, problem.arrays, mode.theta, None
         if not problem.conjugate:
-            self._shear, for_shear = choose_shear(problem.table, problem.design)
+            self._shear, for_shear = choose_shear(problem.table, problem.design, _clarity(mode))
             for_transport, white = _surrogate(mode)
             self._arrays = problem.arrays | for_shear | for_transport
             if self._shear:
@@ -32,23 +31,22 @@ class Whitened:
                 (self.centre,) = sheared(mode.theta, problem.values(mode.theta), mode.latent.mean)
             self.centre = np.append(self.centre, white)
             genes = np.append(problem.theta_genes, np.full(white.size, -1))
-        density, size = self._function(programs.log_density), len(self.centre)
-        plain = density(self.centre, Arrow.diagonal(np.ones(size)))
-        precision = precision_at(lambda x: plain(x)[1], np.zeros(size), genes)
-        self.root = whitening(precision, _PRIOR_PRECISION, genes)
-        self.log_density = density(self.centre, self.root)
-        may_stay_upright &= not problem.conjugate and mode.objective.is_small
-        self.upright = may_stay_upright and self._misfit() > _POOR_FIT
-        if self.upright:
-            # Far from Gaussian, the mode's correlations mislead a sampler more than they help it.
-            self.root = Arrow.diagonal(np.maximum(np.diag(precision), _PRIOR_PRECISION) ** -0.5)
-            self.log_density = density(self.centre, self.root)
+        self._density, size = self._function(programs.log_density), len(self.centre)
+        self.move_to(self.centre, Arrow.identity(size))
+        precision = precision_at(self.gradients, np.zeros(size), genes)
+        self.move_to(self.centre, whitening(precision, _PRIOR_PRECISION, genes))
 
-    def _misfit(self) -> float:
-        """How far the log density usually falls below a standard normal's, at that normal's draws."""
-        draws = np.random.default_rng(0).standard_normal((50, len(self.centre)))
-        top = self.log_density(np.zeros(len(self.centre)))[0]
-        return float(np.median([top - y @ y / 2 - self.log_density(y)[0] for y in draws]))
+    def move_to(self, centre: np.ndarray, root: Arrow) -> None:
+        """From now on `log_density` is of y, where the position is centre + root · y."""
+        self.centre, self.root, self.log_density = centre, root, self._density(centre, root)
+
+    def gradients(self, draws: np.ndarray) -> np.ndarray:
+        return np.array([self.log_density(y)[1] for y in draws])
+
+    def learn_from(self, draws: np.ndarray) -> None:
+        """Centre and whiten by draws of y, of which there must be more than it has dimensions."""
+        root = self.root.apply(learnt_root(draws, self.gradients(draws)))
+        self.move_to(self.centre + self.root.apply(draws.mean(axis=0)), Arrow.dense(root))
 
     def _function(self, builder: Callable) -> Callable:
         return programs.bound(builder, self.problem.form, self._arrays, self.problem.table, self._shear)
@@ -58,11 +56,20 @@ class Whitened:
         positions = np.ascontiguousarray(self.centre + self.root.apply(draws.T).T)
         if self.problem.conjugate:
             return positions, None
-        convert = self._function(programs.from_position)
-        theta, weights = np.split(
-            np.array([convert(x)[0] for x in positions]), [len(self.problem.theta_genes)], axis=1
-        )
+        (points,) = self._function(programs.from_position)(positions)
+        theta, weights = np.split(points, [len(self.problem.theta_genes)], axis=1)
         return theta, weights.reshape(-1, *self.problem.weights_shape)
+
+
+def _clarity(mode: Mode) -> np.ndarray:
+    """The basal share of each gene's level, over the relative standard error of how far the gene varies."""
+    problem, values = mode.problem, mode.problem.values(mode.theta)
+    gene, slices = problem.design.gene, problem.table.slices
+    mean, *_, variance = problem.function(programs.observation_moments)(values, mode.latent.mean)
+    level = np.bincount(gene, mean / variance) / np.bincount(gene, 1 / variance)
+    signal = np.sqrt(np.bincount(gene, (mean - level[gene]) ** 2 / variance))
+    basal = values[slices["basal"]] / values[slices["decay"]]
+    return np.minimum(basal / np.abs(level[: len(basal)]), 1) * signal[: len(basal)]
 
 
 def _surrogate(mode: Mode) -> tuple[dict[str, np.ndarray], np.ndarray]:
@@ -87,6 +94,12 @@ def _surrogate(mode: Mode) -> tuple[dict[str, np.ndarray], np.ndarray]:
     probes = by_tf @ np.linalg.pinv(basis, rcond=1e-4)
     design = (probes @ basis).swapaxes(0, 1).reshape(curves, count, rank) * problem.arrays["free"][:, None]
     values = (1 + 1 / np.maximum(strengths, 0.1)) * (design @ weights[:, :, None])[:, :, 0]
-    lower = np.linalg.cholesky(np.eye(rank) + design.mT @ design)
-    white = lower.mT @ weights[:, :, None] - np.linalg.solve(lower, design.mT @ values[:, :, None])
-    return {"surrogate_design": probes, "surrogate_value": values}, white.ravel()
+    coefficients = np.linalg.solve(np.eye(count) + design @ design.mT, values[:, :, None])
+    noise = values[:, :, None] - design @ weights[:, :, None] - coefficients
+    white = np.hstack([weights[:, :, None] - design.mT @ coefficients, noise]).ravel()
+    return {
+        "surrogate_probes": probes,
+        "surrogate_free": np.repeat(problem.arrays["free"], count, axis=0),
+        "surrogate_value": values,
+        "position_sizes": np.array([len(mode.theta), len(white)]),
+    }, white

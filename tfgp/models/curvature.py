@@ -11,7 +11,7 @@ from tfgp.ops.base import Tensor
 class Expansion(NamedTuple):
     """Curves are independent given the parameters, so each matrix is (C, F·M, F·M)."""
 
-    log_joint: Tensor  # without the weights' normalising constant, which the Laplace integral cancels
+    log_joint: Tensor
     gradient: Tensor
     precision: Tensor  # minus the Hessian
     gauss_newton: Tensor  # the part of it that is always positive definite
@@ -23,8 +23,7 @@ def _derivative(elementwise: Tensor, x: Tensor) -> Tensor:
 
 def expand(equations: Equations) -> Expansion:
     data, weights, tfs = equations.data, equations.weights, equations.form.tfs
-    free, log_likelihood = data["free"], equations.pointwise.sum()
-    log_joint = log_likelihood - 0.5 * pt.sum(weights * weights)
+    free, log_joint = data["free"], equations.log_joint
     curves, rank = free.shape
 
     bend = -_derivative(_derivative(equations.pointwise, equations.predictor), equations.predictor)
@@ -39,7 +38,7 @@ def expand(equations: Equations) -> Expansion:
         table = table.reshape((data["design_shape"][0], tfs, curves, -1))
         jacobian = table.transpose(2, 0, 1, 3).reshape((curves, -1, rank))
 
-        by_link = pt.grad(log_likelihood, equations.production) * _derivative(slope, equations.latent_by_link)
+        by_link = pt.grad(log_joint, equations.production) * _derivative(slope, equations.latent_by_link)
         by_node = pt.zeros((tfs, *by_link.shape[1:]))[data["link_tf"]].inc(by_link).transpose(2, 0, 1)
         blocks = (basis.mT * by_node[:, :, None, :]) @ basis
         from_response = (blocks[:, :, :, None, :] * pt.eye(tfs)[:, None, :, None]).reshape(

@@ -10,6 +10,7 @@ from tfgp.errors import InputError
 from tfgp.models.design import Design
 from tfgp.models.priors import Prior, read_prior
 from tfgp.models.settings import Motif, Settings
+from tfgp.timescales import typical_decay, typical_lengthscale
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,16 +70,16 @@ def _kernel(design: Design, settings: Settings, motif: Motif) -> list[Parameter]
             per_tf("bias_variance", "", Prior.log_normal(3, 1.5)),
             per_tf("centre", "time", Prior.normal(design.start + design.span / 4, design.span / 3), False),
         ]
-    # Between the usual gap and the whole experiment. Samples cannot resolve a wiggle of less than half a gap.
+    # Samples cannot resolve a wiggle of less than half a gap.
     gap = float(np.median(np.diff(design.elapsed)))
-    median = math.sqrt(gap * design.span) * (0.75 if settings.kernel == "se" else 1.0)
+    median = typical_lengthscale(gap, design.span, settings.kernel)
     prior = replace(Prior.log_normal(median - gap / 2, 0.55), offset=gap / 2)
     return [amplitude, per_tf("lengthscale", "time", prior, floor=0.05)]
 
 
 def _kinetics(design: Design, settings: Settings, motif: Motif) -> list[Parameter]:
     targets, own = design.targets, np.arange(len(design.targets))
-    rate = Prior.log_normal(5 / design.span, 1.0)
+    rate = Prior.log_normal(typical_decay(design.span), 1.0)
     link_dim = "gene" if len(design.tfs) == 1 else "link"
 
     def per_link(name: str, unit: str, priors: list, positive: bool, rates: list) -> Parameter:

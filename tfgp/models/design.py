@@ -9,6 +9,7 @@ from tfgp.errors import InputError, unknown_name
 from tfgp.models.links import find_links
 from tfgp.models.offsets import offset_design
 from tfgp.models.settings import Motif, Settings
+from tfgp.timescales import default_start
 
 MOST_OBSERVATIONS = 100_000
 MOST_TIMES = 500
@@ -37,8 +38,7 @@ class Design:
         self.link_sign = np.sign(self.links.table["weight"].to_numpy(float))
 
         self.times = np.unique(samples["time"])
-        default_start = 0.0 if self.times[0] < 0 < self.times[-1] else self.times[0]
-        self.start = float(default_start if settings.start is None else settings.start)
+        self.start = default_start(self.times) if settings.start is None else float(settings.start)
         self.elapsed, self.sample_time = np.unique(self.since_start(samples["time"]), return_inverse=True)
         self.span = float(self.elapsed[-1])
 

@@ -189,6 +189,11 @@ class Equations:
         return OBSERVATIONS[self.form.kind].logp(self.data["value"], self.mean(self.predictor), *self.scatter)
 
     @cached_property
+    def log_joint(self) -> Tensor:
+        """Of observations and weights, without the latter's constant, which the Laplace integral cancels."""
+        return self.pointwise.sum() - 0.5 * pt.sum(self.weights * self.weights)
+
+    @cached_property
     def gaussian(self) -> tuple[Tensor, Tensor]:
         """For a conjugate model, the observations' mean at zero weights and their noise variance."""
         if self.form.shifted:

@@ -76,7 +76,6 @@ class Problem:
             **time_arrays(self.space, self.space.grid, self.design.elapsed, self.form.cascade),
             "coordinate_count": np.array(count),
             "theta_sizes": np.array([count] * bool(count) + own_sizes, dtype=int),
-            "position_sizes": np.array([len(self.theta_genes), np.prod(self.weights_shape)]),
         }
 
     def function(self, builder: Callable) -> Callable:
@@ -92,18 +91,17 @@ class Problem:
         return self._functions[builder]
 
     def values(self, theta: np.ndarray) -> np.ndarray:
+        """For one θ, or for each row of a matrix."""
         return self.function_of_theta(programs.parameters)(theta)[0]
 
-    def predictor(self, builder: Callable, elapsed: np.ndarray, copies: int = 1) -> Callable:
-        """`programs.activity` or `.expression` at sorted times since the start, for `copies` sets of weights."""
+    def predictor(self, builder: Callable, elapsed: np.ndarray) -> Callable:
+        """`programs.activity` or `.expression` at sorted times since the start."""
         if builder is programs.activity and not self.form.cascade:
             grid = Grid(np.union1d([0, self.design.span], elapsed), order=1)
         else:
             grid = Grid(np.union1d(self.space.grid.split(2).edges, elapsed), order=6)
         arrays = self.arrays | time_arrays(self.space, grid, elapsed, self.form.cascade)
         arrays["curve_offset_design"] = curve_offset_design(self.design, elapsed)
-        arrays["free"] = np.tile(arrays["free"], (copies, 1))
-        arrays |= {name: np.tile(arrays[name], copies) for name in ("pinned_value", "curve_offset_design")}
         return programs.bound(builder, replace(self.form, interpolated=True), arrays)
 
     def _shortest_lengthscale(self) -> float:

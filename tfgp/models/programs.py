@@ -17,15 +17,15 @@ from tfgp.models.observation import OBSERVATIONS, kept_positive
 from tfgp.models.shear import shear
 from tfgp.models.table import Table
 from tfgp.ops.base import Tensor
-from tfgp.ops.compiling import Data, Program, merged
+from tfgp.ops.compiling import Data, NativeProgram, Program, merged
 from tfgp.ops.transport import Transport
 
 _MOST_KEPT = 256
-_KEPT: OrderedDict[tuple, Program] = OrderedDict()
+_KEPT: OrderedDict[tuple, Program | NativeProgram] = OrderedDict()
 
 
 def bound(
-    builder: Callable[..., Program], form: Form, arrays: Mapping, table: Table | None = None, *options: Any
+    builder: Callable, form: Form, arrays: Mapping, table: Table | None = None, *options: Any
 ) -> Callable:
     """`builder`'s function for these arrays. Only functions of θ need the `table`."""
     layout = None if table is None else (bool(table.coordinates), table.own_distributions)
@@ -77,9 +77,9 @@ def expansion(form: Form, data: Data) -> Program:
 
 
 def joint(form: Form, data: Data) -> Program:
-    """values, weights → the log joint density as in `Expansion`, and its gradients."""
+    """values, weights → `log_joint`, and its gradients."""
     values, weights, equations = _equations(form, data)
-    logp = equations.pointwise.sum() - 0.5 * pt.sum(weights * weights)
+    logp = equations.log_joint
     return Program([values, weights], [logp, *pt.grad(logp, [values, weights], disconnected_inputs="ignore")])
 
 
@@ -199,34 +199,34 @@ def parameter_slopes(form: Form, data: Data, table: Table) -> Program:
 
 def _sampled(form: Form, data: Data, table: Table, kind: str | None) -> tuple[Tensor, Tensor, Tensor]:
     """The sampler's position x, the PyMC model's log density there, and the same point as (θ, w)."""
-    graph, x = pymc_model.build(form, table, data), pt.dvector("x")
-    logp = graph.model.logp()
+    x = pt.dvector("x")
     if form.conjugate:
-        return x, graph_replace(logp, _from_vector(graph, data, x), strict=False), x
-    shared = [graph.values, graph.equations.basis, graph.equations.unit]
-    logp, values, basis, unit = merged([logp, *graph.model.replace_rvs_by_values(shared)])
-
-    # Neither change of variable alters what it needs from the equations, so that is calculated once.
+        graph = pymc_model.build(form, table, data)
+        return x, graph_replace(graph.model.logp(), _from_vector(graph, data, x), strict=False), x
+    any_theta, (values, log_prior, *_) = _of_theta(form, data, table)
     theta, white = parts(x, data["position_sizes"], 2)
-    before = Equations(form, data, graph_replace(values, _from_vector(graph, data, theta), strict=False))
-    surrogate = data["surrogate_design"], data["surrogate_value"], data["free"]
-    transported, *_ = Transport()(before.basis, white, *surrogate)
+    before = Equations(form, data, graph_replace(values, {any_theta: theta}, strict=False))
+    probed = [data["surrogate_probes"][tf] @ before.basis[tf] for tf in range(form.tfs)]
+    surrogate = pt.concatenate(probed, axis=1) * data["surrogate_free"]
+    transported, *_ = Transport()(surrogate, white, data["surrogate_value"])
     flat, log_jacobian = transported[:-1], transported[-1]
-    weights = graph.model.rvs_to_values[graph.model[pymc_model.WEIGHTS]]
-    before.weights = weights.type.filter_variable(flat.reshape(data["free"].shape, ndim=2))
+    before.weights = flat.reshape(data["free"].shape, ndim=2)
     if kind is not None:
         theta, of_shear = shear(kind, theta, before, data, inverse=False)
         log_jacobian += of_shear
-    known = {weights: before.weights, basis: before.basis, unit: before.unit}
-    logp = graph_replace(logp, known | _from_vector(graph, data, theta), strict=False)
+    values, log_prior = graph_replace([values, log_prior], {any_theta: theta}, strict=False)
+    # Neither change of variable alters the costly part of the equations, so it is calculated once.
+    after = Equations(form, data, values, before.weights)
+    after.latent, after.unit = before.latent, before.unit
+    logp = log_prior + after.log_joint - data["free"].size * np.log(2 * np.pi) / 2
     return x, logp + log_jacobian, pt.concatenate([theta, flat])
 
 
-def log_density(form: Form, data: Data, table: Table, kind: str | None) -> Program:
+def log_density(form: Form, data: Data, table: Table, kind: str | None) -> NativeProgram:
     """The log posterior density of the sampler's position, and its gradient, as machine code."""
     x, logp, _ = _sampled(form, data, table, kind)
     (logp,) = merged([logp])
-    return Program([x], [logp, pt.grad(logp, x)], native=True)
+    return NativeProgram(x, [logp, pt.grad(logp, x)])
 
 
 def from_position(form: Form, data: Data, table: Table, kind: str | None) -> Program:

@@ -5,6 +5,7 @@ changes of variable put the product in the sensitivity's place. They leave the p
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pytensor.tensor as pt
@@ -21,8 +22,10 @@ def _is(entry: Entry, family: str) -> bool:
     return isinstance(entry.prior, Prior) and entry.prior.family == family and entry.prior.up > 0
 
 
-def choose_shear(table: Table, design: Design) -> tuple[str | None, dict[str, np.ndarray]]:
-    """The kind of shear, and the arrays that it needs."""
+def choose_shear(
+    table: Table, design: Design, clarity: np.ndarray
+) -> tuple[str | None, dict[str, np.ndarray]]:
+    """The kind of shear, and the arrays that it needs. `clarity` is each gene's basal share in standard errors."""
     gains, levels = table.of("sensitivity"), table.of("basal")
     kind, links = "signed", [i for i, gain in enumerate(gains) if _is(gain, "SinhNormal")]
     if not links and len(design.tfs) == 1:
@@ -38,11 +41,12 @@ def choose_shear(table: Table, design: Design) -> tuple[str | None, dict[str, np
     ]:
         arrays[f"shear_{role}"] = table.arrays["own_coordinate"][entry]
         arrays[f"shear_{role}_spread"] = table.arrays["prior_spread"][entry]
+    arrays |= _mean_arrays(table, design, arrays["shear_gene"])
+    arrays["shear_sharpness"] = np.maximum(1, clarity[arrays["shear_gene"]])
     if kind == "signed":
         arrays["shear_centre"] = np.array(
             [np.log(gains[i].prior.up / gains[i].prior.down) / 2 for i in links]
         )
-        arrays |= _mean_arrays(table, design, arrays["shear_gene"])
         levels_move = len(design.tfs) == 1 and all(_is(levels[i], "LogNormal") for i in links)
         offsets = table.of("offset") if design.offsets.conditions and design.data.kind != "gaussian" else []
         if levels_move:
@@ -71,7 +75,7 @@ def _mean_arrays(table: Table, design: Design, genes: np.ndarray) -> dict[str, n
             + np.arange(len(conditions) - 1)
         )
         arrays["shear_baseline"] = table.arrays["own_coordinate"][entry].ravel()
-        arrays["shear_baseline_sd"] = table.arrays["prior_slope"][entry].ravel()
+        arrays["shear_baseline_spread"] = table.arrays["prior_slope"][entry].ravel()
     return arrays
 
 
@@ -82,34 +86,69 @@ def shear(
 
     `equations` are evaluated at `start`. Their unit response does not depend on the coordinates that move.
     """
-    decay = equations.p["decay"][data["shear_gene"]]
-    rate, level = decay + 1 / data["span"][0], equations.p["basal"][data["shear_gene"]] / decay
-    squares = pt.sum(pt.square(equations.unit) * data["cell_share"], axis=(1, 2))[data["shear_link"]]
-    sensitivity, direction = equations.p["sensitivity"][data["shear_link"]], 1.0 if inverse else -1.0
-    gain, gain_spread = data["shear_gain"], data["shear_gain_spread"]
-
-    def with_level(log_change: Tensor) -> Tensor:
-        return start[data["shear_level"]].inc(direction * log_change / data["shear_level_spread"])
-
+    link, decay = data["shear_link"], equations.p["decay"][data["shear_gene"]]
+    level, rate = equations.p["basal"][data["shear_gene"]] / decay, decay + 1 / data["span"][0]
+    squares = pt.sum(pt.square(equations.unit) * data["cell_share"], axis=(1, 2))[link]
+    means = (equations.unit.reshape(data["unit_shape"], ndim=2) @ data["condition_share"])[link]
+    within = squares * (1 + 1e-6) - pt.sum(means * means * data["condition_weight"], axis=1)
+    genes = _Genes(equations.p["sensitivity"][link] / level, rate, means, squares + 1e-200, within + 1e-200)
     if kind == "positive":
-        # The sampler sees the mean level, and the odds that it is driven rather than basal. Volume is kept.
-        log_size = 0.5 * pt.log(squares * rate * rate + 1e-200)
-        log_odds = pt.log(sensitivity / (rate * level))
-        to_total = pt.softplus(log_odds + log_size if inverse else log_odds)
-        return with_level(to_total)[gain].inc(direction * (to_total + log_size) / gain_spread), pt.zeros(())
+        return _positive(start, genes, data, inverse)
+    return _signed(kind, start, genes, data, inverse)
 
-    # The sampler sees how far the gene varies within conditions, and its mean level in each.
-    means = (equations.unit.reshape(data["unit_shape"], ndim=2) @ data["condition_share"])[data["shear_link"]]
-    variance = squares * (1 + 1e-6) - pt.sum(means * means * data["condition_weight"], axis=1)
-    log_size, moved = 0.5 * pt.log(variance * rate * rate + 1e-200), start
+
+class _Genes(NamedTuple):
+    """By sheared link. The last three describe its response at unit sensitivity."""
+
+    relative_sensitivity: Tensor  # over the basal level
+    rate: Tensor  # the sensitivity over the gain that its prior is on
+    means: Tensor  # by condition
+    mean_square: Tensor
+    variance: Tensor  # within conditions
+
+
+def _moved(coordinates: Tensor, role: str, change: Tensor, data: Mapping) -> Tensor:
+    return coordinates[data[f"shear_{role}"]].inc(change / data[f"shear_{role}_spread"])
+
+
+def _positive(start: Tensor, genes: _Genes, data: Mapping, inverse: bool) -> tuple[Tensor, Tensor]:
+    """The sampler sees the gene's mean level, and a score for the share of it that is driven and not basal.
+
+    At a sharpness of 1 the score is the log odds. Precise data fix how far the gene varies, which is the share
+    times the response's coefficient of variation; the sharper the score, the nearer it is to the log of that.
+    """
+    sharpness = data["shear_sharpness"]
+    log_size = pt.log(genes.mean_square * genes.rate**2) / 2
+    log_variation = (1 - 1 / sharpness) * pt.log(genes.variance / genes.mean_square) / 2
+    log_ratio = pt.log(genes.relative_sensitivity / genes.rate)
+    if inverse:
+        log_driven, log_basal = -pt.softplus(-log_ratio - log_size), -pt.softplus(log_ratio + log_size)
+        score = -pt.log(pt.expm1(-sharpness * log_driven)) / sharpness
+        level, gain = -log_basal, score + log_variation + log_size - log_driven
+    else:
+        score = log_ratio - log_variation
+        log_driven = -pt.softplus(-sharpness * score) / sharpness
+        log_basal = pt.log(-pt.expm1(log_driven))
+        level, gain = log_basal, log_driven - log_ratio - log_size
+    log_jacobian = pt.sum(sharpness * (log_driven - score) - log_basal)
+    return _moved(_moved(start, "level", level, data), "gain", gain, data), log_jacobian
+
+
+def _signed(kind: str, start: Tensor, genes: _Genes, data: Mapping, inverse: bool) -> tuple[Tensor, Tensor]:
+    """The sampler sees how far the gene varies within conditions, and its mean level in each."""
+    log_size, moved, direction = pt.log(genes.variance * genes.rate**2) / 2, start, 1.0 if inverse else -1.0
     if kind != "signed":
-        relative = sensitivity / level * (1.0 if inverse else pt.exp(-log_size))
-        log_means = pt.log(kept_positive(1 + relative[:, None] * means, 0.1))
-        moved, log_size = with_level(log_means[:, 0]), log_size + log_means[:, 0]
+        relative = genes.relative_sensitivity * (1.0 if inverse else pt.exp(-log_size))
+        log_means = pt.log(kept_positive(1 + relative[:, None] * genes.means, 0.1))
+        moved, log_size = (
+            _moved(moved, "level", direction * log_means[:, 0], data),
+            log_size + log_means[:, 0],
+        )
         if kind == "signed with baselines":
             apart = (log_means[:, 1:] - log_means[:, 0][:, None]).ravel()
-            moved = moved[data["shear_baseline"]].inc(direction * apart / data["shear_baseline_sd"])
-    before = data["shear_centre"] + gain_spread * start[gain]
+            moved = _moved(moved, "baseline", direction * apart, data)
+    before = data["shear_centre"] + data["shear_gain_spread"] * start[data["shear_gain"]]
     after = pt.arcsinh(pt.sinh(before) * pt.exp(direction * log_size))
-    log_jacobian = pt.sum(pt.log(pt.cosh(before) / pt.cosh(after)) - log_size)
-    return moved[gain].inc((after - before) / gain_spread), log_jacobian
+    return _moved(moved, "gain", after - before, data), pt.sum(
+        pt.log(pt.cosh(before) / pt.cosh(after)) - log_size
+    )

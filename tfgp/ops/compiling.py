@@ -5,33 +5,24 @@ few calls to repay that, so a graph can also run as straight-line NumPy around t
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial, reduce
-from typing import Any
+from contextlib import AbstractContextManager
+from functools import partial
 
 import numpy as np
 import pytensor
 import pytensor.scalar as ps
-import scipy.special
-from pytensor.graph import Apply, Constant, FunctionGraph, Op, graph_replace
+from pytensor.graph import Constant, FunctionGraph, graph_replace
 from pytensor.graph.rewriting.basic import MergeOptimizer
-from pytensor.graph.traversal import graph_inputs
+from pytensor.graph.traversal import ancestors, graph_inputs, toposort
 from pytensor.link.utils import fgraph_to_python
-from pytensor.tensor.basic import ScalarFromTensor
-from pytensor.tensor.blockwise import Blockwise
-from pytensor.tensor.elemwise import DimShuffle, Elemwise
-from pytensor.tensor.math import Dot, Sum
-from pytensor.tensor.shape import Reshape, Shape, SpecifyShape
-from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor
+from pytensor.tensor.shape import Shape, Shape_i
 
+from tfgp.ops import stacked
 from tfgp.ops.base import KernelOp, Tensor
-from tfgp.ops.native import compile_density
+from tfgp.ops.native import NativeDensity, compile_density
 
-_ONE_CALL: dict[type, Any] = {
-    SpecifyShape: lambda x, *_: x,
-    Reshape: lambda x, shape: x.reshape(shape),
-    Shape: lambda x: np.array(x.shape, dtype=np.int64),
-    ScalarFromTensor: lambda x: x[()],
-}
+# Stacks go through in parts whose largest array has about this many numbers, to stay in the processor's cache.
+_NUMBERS_AT_ONCE = 100_000
 
 
 class Data(dict[str, Tensor]):
@@ -53,83 +44,105 @@ def merged(outputs: Sequence[Tensor]) -> list[Tensor]:
 
 
 class Program:
-    """A function of `inputs`. `bind` gives it the arrays that its shared variables are named after.
+    """A function of `inputs`, in NumPy. `bind` gives it the arrays that its shared variables are named after."""
 
-    A `native` one is a log density and its gradient; see `compile_density`.
-    """
-
-    def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], native: bool = False) -> None:
+    def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         outputs = merged(outputs)
-        data = [v for v in graph_inputs(outputs) if v not in inputs and not isinstance(v, Constant)]
-        self._names = [variable.name for variable in data]
-
-        # What depends on the data alone is calculated once, in `bind`.
-        varying = set(inputs)
-        settled: dict[Tensor, None] = {}  # an ordered set
-        for node in FunctionGraph([*inputs, *data], outputs, clone=False).toposort():
-            if varying.intersection(node.inputs):
-                varying.update(node.outputs)
-                settled |= {v: None for v in node.inputs if v not in varying}
-        settled |= {v: None for v in outputs if v not in varying}
-        # Numba's rewrites fold what is constant, and can then simplify further.
-        from_data = [v for v in settled if set(data) & set(graph_inputs([v])) or (v.owner and not native)]
-        stand_ins = {v: v.type() for v in from_data}
-        body = graph_replace(outputs, stand_ins, strict=False)
-        # Left to itself, PyTensor leaves each generated function in the temporary folder for good.
-        sources = pytensor.config.generated_src_dir or str(pytensor.config.base_compiledir / "sources")
-        with pytensor.config.change_flags(generated_src_dir=sources):
-            self._prepare = _with_numpy(data, from_data)
-            self._run = (compile_density if native else _with_numpy)([*stand_ins.values(), *inputs], body)
+        self.data, self.ranks = _data_of(inputs, outputs), [variable.ndim for variable in inputs]
+        settled = [v for v in _settled(inputs, outputs, shapes=True) if not isinstance(v, Constant)]
+        stand_ins = {v: v.type() for v in settled}
+        self.run = _with_numpy(
+            [*stand_ins.values(), *inputs], graph_replace(outputs, stand_ins, strict=False)
+        )
+        # The large arrays of a graph are around its kernels, so their sizes say how many draws fit together.
+        kernels = [v for v in ancestors(outputs) if v.owner and isinstance(v.owner.op, KernelOp)]
+        bulky = [*kernels, *(v.owner.inputs[0] for v in kernels)]
+        self.prepare = _with_numpy([*self.data, *inputs], [*settled, *outputs, *bulky])
+        self.settled_count, self.output_count = len(settled), len(outputs)
 
     def bind(self, arrays: Mapping[str, np.ndarray]) -> Callable:
-        prepared = self._prepare(*(arrays[name] for name in self._names))
-        return partial(self._run, *prepared)
+        return _Bound(self, [arrays[variable.name] for variable in self.data])
+
+
+class _Bound:
+    """Any input may be a stack along a new first axis, and then so is every output.
+
+    What depends only on the data and on shapes is calculated in the first call, so later ones must have the
+    same shapes.
+    """
+
+    def __init__(self, program: Program, data: list[np.ndarray]) -> None:
+        self._program, self._data, self._at_once = program, data, 0
+
+    def __call__(self, *inputs: np.ndarray, keep: int | None = None) -> Sequence[np.ndarray]:
+        """The outputs, or the first `keep` of them."""
+        stacks = [x.ndim > rank for x, rank in zip(inputs, self._program.ranks, strict=True)]
+
+        def part(draws: int | slice) -> list[np.ndarray]:
+            return [x[draws] if stack else x for x, stack in zip(inputs, stacks, strict=True)]
+
+        if not self._at_once:
+            prepared, count = self._program.prepare(*self._data, *part(0)), self._program.settled_count
+            self._run = partial(self._program.run, *prepared[:count])
+            self._outputs = prepared[count : count + self._program.output_count]
+            self._at_once = 1 + _NUMBERS_AT_ONCE // max(1, *map(np.size, prepared[count:]))
+        if not any(stacks):
+            return self._run(*inputs)[:keep]
+        draws = len(inputs[stacks.index(True)])
+        if draws == 1:
+            return [x[None] for x in self._run(*part(0))[:keep]]
+        results = [np.empty((draws, *x.shape), x.dtype) for x in self._outputs[:keep]]
+        for start in range(0, draws, self._at_once):
+            some = slice(start, start + self._at_once)
+            for result, x in zip(results, self._run(*part(some)), strict=False):
+                result[some] = x
+        return results
+
+
+class NativeProgram:
+    """A log density and its gradient as machine code. Bound to data, it takes a centre and a root."""
+
+    def __init__(self, position: Tensor, outputs: Sequence[Tensor]) -> None:
+        outputs = merged(outputs)
+        self._data = _data_of([position], outputs)
+        # Numba's rewrites fold what is constant, and can then simplify further.
+        settled = [v for v in _settled([position], outputs, shapes=False) if _data_of([], [v])]
+        stand_ins = {v: v.type() for v in settled}
+        self._prepare = _with_numpy(self._data, settled)
+        with _sources_in_cache():
+            body = graph_replace(outputs, stand_ins, strict=False)
+            self._function = compile_density([*stand_ins.values(), position], body)
+
+    def bind(self, arrays: Mapping[str, np.ndarray]) -> Callable[..., NativeDensity]:
+        return partial(NativeDensity, self._function, self._prepare(*(arrays[v.name] for v in self._data)))
+
+
+def _data_of(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> list[Tensor]:
+    return [v for v in graph_inputs(outputs) if v not in inputs and not isinstance(v, Constant)]
+
+
+def _settled(inputs: Sequence[Tensor], outputs: Sequence[Tensor], shapes: bool) -> list[Tensor]:
+    """The last variables that do not depend on the inputs, or with `shapes` only on their shapes."""
+    varying = set(inputs)
+    settled: dict[Tensor, None] = {}  # an ordered set
+    for node in toposort(outputs):
+        read = node.inputs
+        if shapes and isinstance(node.op, Shape | Shape_i):
+            read = []
+        elif shapes and isinstance(getattr(node.op, "scalar_op", None), ps.Second):
+            read = node.inputs[1:]
+        if varying.intersection(read):
+            varying.update(node.outputs)
+            settled |= {v: None for v in node.inputs if v not in varying}
+    return list(settled | {v: None for v in outputs if v not in varying})
+
+
+def _sources_in_cache() -> AbstractContextManager:
+    """Left to itself, PyTensor leaves each generated function in the temporary folder for good."""
+    sources = pytensor.config.generated_src_dir or str(pytensor.config.base_compiledir / "sources")
+    return pytensor.config.change_flags(generated_src_dir=sources)
 
 
 def _with_numpy(inputs: list[Tensor], outputs: list[Tensor]) -> Callable:
-    if not outputs:
-        return lambda *_: ()
-    return fgraph_to_python(FunctionGraph(inputs, outputs, clone=True), _numpy_body)
-
-
-def _numpy_body(op: Op, node: Apply, **_: Any) -> Callable:
-    """The Op as one NumPy call where there is one; `perform` has far more overhead."""
-    if isinstance(op, KernelOp):
-        return op.run if len(node.outputs) > 1 else lambda *arrays: op.run(*arrays)[0]
-    if isinstance(op, Elemwise) and (elementwise := _ufunc(op, node)):
-        return elementwise
-    if isinstance(op, DimShuffle):
-        index = (*(None if axis == "x" else slice(None) for axis in op.new_order), *[0] * len(op.drop))
-        order = (*op.shuffle, *op.drop)
-        return lambda x: x.transpose(order)[index]
-    if isinstance(op, Sum):
-        return lambda x: np.add.reduce(x, axis=op.axis, dtype=node.outputs[0].dtype)
-    if isinstance(op.core_op if isinstance(op, Blockwise) else op, Dot):
-        return np.matmul
-    if type(op) in _ONE_CALL:
-        return _ONE_CALL[type(op)]
-    if isinstance(op, Subtensor | AdvancedSubtensor) and op.idx_list == (0,):
-        return lambda x, index: x[index]
-    if isinstance(op, Subtensor) and op.idx_list == (slice(0, 1),):
-        return lambda x, start, stop: x[start:stop]
-
-    def perform(*arrays: np.ndarray) -> Any:
-        storage: list[list] = [[None] for _ in node.outputs]
-        op.perform(node, arrays, storage)
-        return storage[0][0] if len(storage) == 1 else [cell[0] for cell in storage]
-
-    return perform
-
-
-def _ufunc(op: Elemwise, node: Apply) -> Callable | None:
-    scalar, dtype = op.scalar_op, node.outputs[0].dtype
-    if isinstance(scalar, ps.Second):
-        return lambda like, x: x if like.shape == x.shape else np.full(np.broadcast(like, x).shape, x)
-    if isinstance(scalar, ps.Cast | ps.Identity):
-        return lambda x: x.astype(dtype, copy=False)
-    if isinstance(scalar, ps.Add | ps.Mul) and len(node.inputs) != 2:
-        return lambda *terms: reduce(np.add if isinstance(scalar, ps.Add) else np.multiply, terms)
-    if (spec := getattr(scalar, "nfunc_spec", None)) is None:
-        return None
-    name = spec[0].rpartition(".")[2]
-    return getattr(scipy.special if spec[0].startswith("scipy") else np, name)
+    with _sources_in_cache():
+        return fgraph_to_python(FunctionGraph(inputs, outputs, clone=True), stacked.body)

@@ -9,7 +9,7 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numba
 import numpy as np
@@ -21,88 +21,30 @@ from pytensor.graph.traversal import ancestors
 from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key, numba_typify
 from pytensor.link.utils import fgraph_to_python
 from pytensor.tensor import TensorType
-from scipy import sparse
 
-from tfgp.ops.base import NUMBA_OPTIONS, KernelOp, Tensor, cached_on_disk, call_by_name
+from tfgp.ops.arrow import Arrow, set_product, set_transposed_product
+from tfgp.ops.base import KernelOp, Tensor, cached_on_disk, call_by_name
 
 _NODE_BODIES: dict[tuple, Callable] = {}
 _DOUBLES = numba.types.CPointer(numba.float64)
 _SIGNATURE = numba.int64(numba.uint64, _DOUBLES, _DOUBLES, _DOUBLES, numba.types.CPointer(numba.int64))
+# It returns nutpie's codes: 4 and 3 for a density and a gradient that are not finite, 1 for any other failure.
 _ENTRY = """
 def entry(size, position, gradient, height, table):
     {unpack}
     y, by_y = carray(position, (size,)), carray(gradient, (size,))
     x = np.empty(size)
-    to_model(x, y, a0, a1, a2, a3, a4, a5)
+    set_product(x, y, a0, a1, a2, a3, a4, a5)
     arguments = ({data}x,)
     try:
         value, by_x = graph(*arguments)
         height[0] = value.item()
-        return from_model(by_y, by_x, a1, a2, a3, a4, a5) if np.isfinite(height[0]) else 4
+        if not np.isfinite(height[0]):
+            return 4
+        return 0 if np.isfinite(set_transposed_product(by_y, by_x, a1, a2, a3, a4, a5)) else 3
     except Exception:
         return 1
 """
-
-
-class Arrow(NamedTuple):
-    """A square matrix: dense `columns` at the indices `shared`, plus a sparse `rest`."""
-
-    columns: np.ndarray
-    shared: np.ndarray
-    rest: sparse.csr_array
-
-    @classmethod
-    def diagonal(cls, entries: np.ndarray) -> "Arrow":
-        return cls(np.empty((len(entries), 0)), np.arange(0), sparse.diags_array(entries, format="csr"))
-
-    @property
-    def log_volume(self) -> float:
-        whole = self.rest.toarray()
-        whole[:, self.shared] += self.columns
-        return float(np.linalg.slogdet(whole)[1])
-
-    def apply(self, y: np.ndarray) -> np.ndarray:
-        dense = self.columns @ y[self.shared]
-        return dense + self.rest @ y if self.rest.nnz else dense
-
-    def transposed(self, x: np.ndarray) -> np.ndarray:
-        y = self.rest.T @ x if self.rest.nnz else np.zeros_like(x)
-        y[self.shared] += self.columns.T @ x
-        return y
-
-
-_helper = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **NUMBA_OPTIONS)
-
-
-@_helper
-def _to_model(
-    x: Any, y: Any, centre: Any, dense: Any, shared: Any, rows: Any, columns: Any, entries: Any
-) -> None:
-    for i in range(len(x)):
-        x[i] = centre[i]
-    for k in range(len(shared)):
-        moved = y[shared[k]]
-        for i in range(len(x)):
-            x[i] += dense[k, i] * moved
-    for k in range(len(entries)):
-        x[rows[k]] += entries[k] * y[columns[k]]
-
-
-@_helper
-def _from_model(by_y: Any, by_x: Any, dense: Any, shared: Any, rows: Any, columns: Any, entries: Any) -> int:
-    """Returns nutpie's code for a gradient that is not finite, or 0."""
-    total = 0.0
-    for i in range(len(by_y)):
-        by_y[i] = 0.0
-        total += by_x[i]
-    for k in range(len(shared)):
-        slope = 0.0
-        for i in range(len(by_x)):
-            slope += dense[k, i] * by_x[i]
-        by_y[shared[k]] = slope
-    for k in range(len(entries)):
-        by_y[columns[k]] += entries[k] * by_x[rows[k]]
-    return 0 if np.isfinite(total) else 3
 
 
 @numba.extending.intrinsic
@@ -117,9 +59,8 @@ class NativeDensity:
     """The log density of y, where the model's position is centre + root·y. It omits root's determinant."""
 
     def __init__(self, function: Any, data: Sequence[np.ndarray], centre: np.ndarray, root: Arrow) -> None:
-        self.function, rest = function, root.rest.tocoo()
-        linear = [centre, root.columns.T, root.shared, rest.row.astype(int), rest.col.astype(int), rest.data]
-        self._arrays = [np.array(array, order="C") for array in (*linear, *data)]
+        self.function = function
+        self._arrays = [np.array(array, order="C") for array in (centre, *root.arrays(), *data)]
         self.table = np.array([n for array in self._arrays for n in (array.ctypes.data, *array.shape)])
         prototype = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[ctypes.c_void_p] * 4)
         self._call = prototype(function.address)
@@ -130,9 +71,9 @@ class NativeDensity:
         return (-np.inf, np.zeros(len(y))) if failed else (height[0], gradient)
 
 
-def compile_density(inputs: list[Tensor], outputs: list[Tensor]) -> Callable[..., NativeDensity]:
-    """`inputs` are the data and then the position. The result takes the data, a centre and a root."""
-    kinds = [("float64", 1), ("float64", 2), *[("int64", 1)] * 3, ("float64", 1)]
+def compile_density(inputs: list[Tensor], outputs: list[Tensor]) -> Any:
+    """`inputs` are the data and then the position. The result is the function of a `NativeDensity`."""
+    kinds = [("float64", 1), ("float64", 2), ("int64", 1), ("uint32", 1), ("uint32", 1), ("float64", 1)]
     kinds += [(variable.dtype, variable.ndim) for variable in inputs[:-1]]
     unpack, at = [], 0
     for i, (dtype, rank) in enumerate(kinds):
@@ -156,12 +97,10 @@ def compile_density(inputs: list[Tensor], outputs: list[Tensor]) -> Callable[...
         lambda *_: body()
     )
     names = {"np": np, "carray": numba.carray, "pointer": _pointer, "graph": graph}
-    entry = cached_on_disk(
-        source, names | {"to_model": _to_model, "from_model": _from_model}, _fingerprint(inputs, outputs)
-    )
+    names |= {"set_product": set_product, "set_transposed_product": set_transposed_product}
+    entry = cached_on_disk(source, names, _fingerprint(inputs, outputs))
     with warnings.catch_warnings(action="ignore", category=numba.NumbaWarning):
-        function = numba.cfunc(_SIGNATURE, cache=True)(entry)
-    return lambda *arrays: NativeDensity(function, arrays[:-2], *arrays[-2:])
+        return numba.cfunc(_SIGNATURE, cache=True)(entry)
 
 
 def _rewritten(inputs: list[Tensor], outputs: list[Tensor]) -> Callable:

@@ -1,106 +1,95 @@
 """Weights in terms of coordinates that stay standard normal while the kernel's parameters move.
 
-With informative data, a change of lengthscale forces every weight to change, and a sampler crawls. Here the
-weights are whitened by their posterior under fixed surrogate data that stand in for the real ones, as in
-Murray and Adams (2010). Any surrogate leaves the true posterior as it is; a good one makes it easy.
+With informative data, a change of lengthscale forces every weight to change, and a sampler crawls. Here fixed
+surrogate data v = A w + noise stand in for the real ones, as in Murray and Adams (2010). The coordinates are a
+prior draw z and a draw ε of that noise, which Matheron's rule turns into a draw given the surrogate:
+
+    w = z + Aᵀ S⁻¹ (v - A z - ε),   S = I + A Aᵀ.
+
+Where data are strong, ε moves the curve in the same way at every lengthscale. There are more coordinates than
+weights; the spare ones, S⁻¹ (A z + ε), are given the density N(0, S⁻¹), which integrates to one. So any
+surrogate leaves the true posterior as it is, and a good one makes it easy.
 """
 
+import math
+
 import numpy as np
-import pytensor.tensor as pt
 
 from tfgp.ops.base import KernelOp, Tensor, disconnected
 from tfgp.ops.marginal import fill_inverse_root
 
 
-def _forward(
-    basis: np.ndarray, white: np.ndarray, probes: np.ndarray, values: np.ndarray, free: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    (tfs, _, features), (curves, rank), count = basis.shape, free.shape, values.shape[1]
-    result = np.zeros(len(white) + 1)
-    design, root = np.zeros((curves, count, rank)), np.zeros((curves, rank, rank))
-    centre = np.zeros((curves, rank))
-    for f in range(tfs):
-        seen = np.dot(probes[f], basis[f])
-        for c in range(curves):
-            for r in range(count):
-                for m in range(features):
-                    design[c, r, f * features + m] = seen[c * count + r, m] * free[c, f * features + m]
+def _forward(design: np.ndarray, white: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, ...]:
+    (curves, count), rank = values.shape, design.shape[1]
+    result, inverse = np.zeros(curves * rank + 1), np.zeros((curves, count, count))
+    solved = np.zeros((curves, 3, count))  # A z + ε, S⁻¹ times it, and w's coefficients on the rows of A
     for c in range(curves):
-        result[-1] += fill_inverse_root(root[c], np.dot(design[c].T, design[c]), free[c])
-        for j in range(rank):
-            information = 0.0
-            for r in range(count):
-                information += design[c, r, j] * values[c, r]
+        rows, first = design[c * count : (c + 1) * count], c * (rank + count)
+        root = np.zeros((count, count))
+        result[-1] += fill_inverse_root(root, np.dot(rows, rows.T), np.ones(count))
+        for r in range(count):
+            drawn = white[first + rank + r]
             for k in range(rank):
-                centre[c, k] += root[c, j, k] * information
-        for j in range(rank):
-            weight = 0.0
+                drawn += rows[r, k] * white[np.uint64(first + k)]
+            solved[c, 0, r] = drawn
+        for k in range(rank):
+            result[c * rank + k] = white[first + k]
+        for r in range(count):
+            for s in range(count):
+                for k in range(max(r, s), count):
+                    inverse[c, r, s] += root[r, k] * root[s, k]
+                solved[c, 1, r] += inverse[c, r, s] * solved[c, 0, s]
+                solved[c, 2, r] += inverse[c, r, s] * (values[c, s] - solved[c, 0, s])
+            result[-1] -= (solved[c, 0, r] * solved[c, 1, r] + math.log(2 * math.pi)) / 2
+            coefficient = solved[c, 2, r]
             for k in range(rank):
-                weight += root[c, j, k] * (centre[c, k] + white[c * rank + k])
-            result[c * rank + j] = weight
-    return result, design, root, centre
+                result[np.uint64(c * rank + k)] += coefficient * rows[r, k]
+    return result, inverse, solved
 
 
 def _pullback(
-    cotangent: np.ndarray,
-    design: np.ndarray,
-    root: np.ndarray,
-    centre: np.ndarray,
-    white: np.ndarray,
-    probes: np.ndarray,
-    values: np.ndarray,
-    free: np.ndarray,
+    cotangent: np.ndarray, inverse: np.ndarray, solved: np.ndarray, design: np.ndarray, white: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    (curves, count, rank), tfs = design.shape, len(probes)
-    features = rank // tfs
-    by_white, by_seen = np.zeros(len(white)), np.zeros((tfs, curves * count, features))
-    inner = np.zeros((rank, rank))
+    (curves, count, _), rank, by_density = inverse.shape, design.shape[1], cotangent[-1]
+    by_design, by_white = np.zeros(design.shape), np.zeros(len(white))
     for c in range(curves):
-        first = c * rank
-        for j in range(rank):
+        first, by_weights, z = c * (rank + count), cotangent[c * rank :], white[c * (rank + count) :]
+        spare, coefficients, pulled = solved[c, 1], solved[c, 2], np.zeros(count)
+        for s in range(count):
+            by_coefficient = 0.0
             for k in range(rank):
-                by_white[first + k] += root[c, j, k] * cotangent[first + j]
-        # The pullback through the Cholesky factor, in whitened coordinates.
-        for j in range(rank):
-            for k in range(j, rank):
-                entry = (
-                    by_white[first + j] * (centre[c, k] + white[first + k])
-                    + centre[c, j] * by_white[first + k]
-                )
-                inner[j, k] = inner[k, j] = -entry
-            inner[j, j] -= cotangent[-1]
-        whitened = np.dot(np.dot(design[c], root[c]), inner)
+                by_coefficient += design[c * count + s, k] * by_weights[k]
+            for r in range(count):
+                pulled[r] += inverse[c, r, s] * by_coefficient
+        for k in range(rank):
+            by_white[first + k] = by_weights[k]
         for r in range(count):
+            row, coefficient = c * count + r, coefficients[r]
+            by_white[first + rank + r] = by_noise = -pulled[r] - by_density * spare[r]
             for k in range(rank):
-                whitened[r, k] += values[c, r] * by_white[first + k]
-        by_design = np.dot(whitened, root[c].T)
-        for r in range(count):
-            for k in range(rank):
-                by_seen[k // features, c * count + r, k % features] = by_design[r, k] * free[c, k]
-    by_basis = np.zeros((tfs, probes.shape[2], features))
-    for f in range(tfs):
-        for r in range(curves * count):
-            for n in range(probes.shape[2]):
-                for m in range(features):
-                    by_basis[f, n, m] += probes[f, r, n] * by_seen[f, r, m]
-    return by_basis, by_white
+                by_white[np.uint64(first + k)] += by_noise * design[row, k]
+                by_design[row, k] = coefficient * by_weights[k] + by_noise * z[k]
+            for s in range(count):
+                by_gram = by_density * (spare[r] * spare[s] - inverse[c, r, s])
+                by_gram -= pulled[r] * coefficients[s] + coefficient * pulled[s]
+                for k in range(rank):
+                    by_design[row, k] += by_gram * design[c * count + s, k]
+    return by_design, by_white
 
 
 class Transport(KernelOp):
-    """(basis, white, probes, values, free) → the flat weights followed by the log Jacobian, and work arrays.
+    """(A, white, v) → the flat weights followed by what they add to the log density, and work arrays.
 
-    `basis` is (TFs, nodes, features). The surrogate says that probes · f = values, with unit noise: `probes`
-    is (TFs, curves·count, nodes), and `values` is (curves, count). `free` is as in `LowRankMarginal`.
+    A is (curves·count, features) and v is (curves, count). `white` is z and then ε, for each curve in turn.
     """
 
-    takes, gives, differentiable = "f3 f1 f3 f2 f2", "f1 f3 f3 f2", 2
+    takes, gives, differentiable = "f2 f1 f2", "f1 f3 f3", 2
     kernel = staticmethod(_forward)
 
     def pullback(self, inputs: list[Tensor], outputs: list[Tensor], cotangents: list[Tensor]) -> list[Tensor]:
-        by_basis, by_white = _TransportPullback()(cotangents[0], *outputs[1:], *inputs[1:])
-        return [pt.specify_shape(by_basis, inputs[0].type.shape), by_white, *disconnected(3)]
+        return [*_TransportPullback()(cotangents[0], *outputs[1:], *inputs[:2]), *disconnected(1)]
 
 
 class _TransportPullback(KernelOp):
-    takes, gives, differentiable = "f1 f3 f3 f2 f1 f3 f2 f2", "f3 f1", 0
+    takes, gives, differentiable = "f1 f3 f3 f2 f1", "f2 f1", 0
     kernel = staticmethod(_pullback)

@@ -1,11 +1,12 @@
 """The draws of a fit that genes are ranked against."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tfgp.curves import Curves
-from tfgp.inference.latent import conditional
+from tfgp.inference.latent import conditionals
 
 if TYPE_CHECKING:
     from tfgp.fit import Fit
@@ -15,21 +16,20 @@ _REFITS = 6  # draws of the parameters at which the activity is inferred again w
 
 
 def posterior_draws(fit: "Fit") -> Curves:
-    curves = fit.curves
-    kept = curves.thinned(_DRAWS)
-    values = np.array([curves.values_of(draw) for draw in kept])
-    return Curves(curves.problem, values, curves.weights[kept], curves.scale[kept])
+    """With a row of values for each draw, also if they are a point estimate."""
+    draws = fit.curves.thinned(_DRAWS)
+    return replace(
+        draws, values=np.broadcast_to(draws.values, (len(draws.weights), draws.values.shape[1])), mode=None
+    )
 
 
 def draws_without(draws: Curves, genes: np.ndarray, seed: int) -> Curves:
     """The activity inferred again, with these targets of the fit given no say in it."""
     problem, rng, kept = draws.problem, np.random.default_rng(seed), draws.thinned(_REFITS)
-    values, copies = draws.values[kept], _DRAWS // _REFITS
+    values, copies = kept.values.copy(), _DRAWS // _REFITS
     sensitivity = values[:, problem.table.slices["sensitivity"]]
     sensitivity[:, np.isin(problem.design.link_gene, genes)] = 0
-    weights = [
-        conditional(problem, own, start, 1e-4).draw(rng.standard_normal((copies, *problem.weights_shape)))
-        for own, start in zip(values, draws.weights[kept], strict=True)
-    ]
-    scale = draws.scale[kept].repeat(copies, 0)
+    latents = conditionals(problem, values, kept.weights, 1e-4)
+    weights = [latent.draw(rng.standard_normal((copies, *problem.weights_shape))) for latent in latents]
+    scale = kept.scale.repeat(copies, 0)
     return Curves(problem, values.repeat(copies, 0), np.concatenate(weights), scale)

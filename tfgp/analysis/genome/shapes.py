@@ -167,9 +167,7 @@ class Shapes:
     def _production(self, grid: Grid) -> np.ndarray:
         """Transcription at unit sensitivity, (responses, nodes, draws · curves)."""
         problem, draws, form = self._problem, self.draws, self._problem.form
-        latent = problem.function(programs.latent)
-        pairs = zip(draws.values, draws.weights, strict=True)
-        curves = np.array([latent(values, weights)[0][self.tf] for values, weights in pairs])
+        curves = draws.evaluate(problem.function(programs.latent))[0][:, self.tf]
         interpolation = problem.space.grid.interpolation(grid.nodes)
         curves = interpolation @ curves * np.sign(draws.scale[:, self.tf, None, None])
         if form.cascade:
