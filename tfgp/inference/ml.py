@@ -26,10 +26,10 @@ def fit(
 ) -> Draws:
     """`draws` are of the latent curve alone. `start_from` is like `fixed`, and is by default the only start."""
     problem = problem.without_priors()
-    if start_from is None:
-        mode = find_mode(problem, False, starts, rng, show)
-    else:
-        mode = find_mode(problem, False, starts or 1, rng, show, _nearest_theta(problem, start_from))
+    first = None if start_from is None else _nearest_theta(problem, start_from)
+    mode = find_mode(
+        problem, False, starts if first is None else starts or 1, rng, show, first, tolerance=1e-4
+    )
     problem, theta = mode.problem, np.clip(mode.theta, *problem.table.bounds)
     latent = conditional(problem, problem.values(theta), mode.latent.mean)
     facts = {

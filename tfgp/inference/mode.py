@@ -17,6 +17,7 @@ from tfgp.ops.arrow import Arrow
 from tfgp.progress import bar
 
 _MOST_STEPS = 600
+ROUGH_TOLERANCE = 3e-2  # enough to tell which start is the best, and to guide a sampler
 _TRUSTED_EIGENVALUE = 0.15
 
 
@@ -40,7 +41,9 @@ def find_mode(
     rng: np.random.Generator,
     show: bool | None,
     first: np.ndarray | None = None,
+    tolerance: float = 1e-2,
 ) -> Mode:
+    """`first` replaces the first start. The search stops about `tolerance` posterior SDs from the top."""
     objective = Objective(problem, priors)
     if starts is None:
         starts = (2 if priors else 4) if objective.is_small and len(problem.theta_genes) else 1
@@ -55,17 +58,17 @@ def find_mode(
         found = []
         for theta in bar("Optimising", points, show=show):
             objective = Objective(problem, priors)
-            found.append(
-                _climb(objective, theta if objective.is_small else _warmed_up(objective, theta), 3e-2)
-            )
+            start = theta if objective.is_small else _warmed_up(objective, theta)
+            found.append(_climb(objective, start, max(tolerance, ROUGH_TOLERANCE)))
         best = max(found, key=lambda mode: (mode.trusted, mode.height))
         if not np.isfinite(best.height):
             raise InputError(
                 "The likelihood cannot be calculated at any starting point. Check that `fixed` and `priors` "
                 "are in the units of the data, and that a response of your own is finite for every f."
             )
+        if tolerance < ROUGH_TOLERANCE:
+            best = _climb(best.objective, best.theta, tolerance)
         while True:
-            best = _climb(best.objective, best.theta, 1e-2 if priors else 1e-4)
             values = best.problem.values(best.theta)
             finer = refined(best.problem, values, best.latent.mean).problem
             if finer is best.problem and priors and objective.is_small:
@@ -75,7 +78,7 @@ def find_mode(
             if finer is best.problem:
                 return best
             weights = carried_over(best.problem, finer, values, best.latent.mean)
-            best = best._replace(objective=Objective(finer, priors, weights))
+            best = _climb(Objective(finer, priors, weights), best.theta, tolerance)
 
 
 def _with_shorter_lengthscale(problem: Problem, values: np.ndarray) -> np.ndarray:
@@ -134,7 +137,8 @@ def _warmed_up(objective: Objective, theta: np.ndarray) -> np.ndarray:
 
 def _climb(objective: Objective, theta: np.ndarray, tolerance: float) -> Mode:
     floor = 1.0 if objective.priors else 0.2
-    theta, height, converged = _ascend(objective, theta, objective.rough_precision, floor, tolerance, 50)
+    steps = 15 if objective.is_small else 50  # a new guide costs a few steps, or with many genes dozens
+    theta, height, converged = _ascend(objective, theta, objective.rough_precision, floor, tolerance, steps)
     problem, values = objective.problem, objective.problem.values(theta)
     latent = conditional(problem, values, objective.weights)
     trusted = problem.conjugate or (

@@ -11,7 +11,7 @@ from joblib import cpu_count
 from nutpie.compile_pymc import CompiledPyMCModel
 
 from tfgp.inference.draws import Draws
-from tfgp.inference.mode import Mode, find_mode
+from tfgp.inference.mode import ROUGH_TOLERANCE, Mode, find_mode
 from tfgp.inference.whitened import Whitened
 from tfgp.models.problem import Problem
 from tfgp.ops.base import cached_on_disk
@@ -22,7 +22,7 @@ _STATS = ("diverging", "energy", "n_steps", "step_size", "depth", "maxdepth_reac
 # Where the curve is sampled, the mode's Hessian is a rough guide, and short runs find a better one. Divergences
 # do no harm in them, so their steps are long. Beyond a few hundred dimensions they would need too many draws.
 _PILOT = {"chains": 4, "tune": 30, "target_accept": 0.8, "maxdepth": 6}
-_MOST_PILOTED = 500
+_PILOT_RUNS, _MOST_PILOTED = 3, 500
 
 
 def fit(
@@ -36,7 +36,7 @@ def fit(
     target_accept: float | None = None,
     starts: int | None = None,
 ) -> Draws:
-    mode = find_mode(problem, True, starts, rng, show)
+    mode = find_mode(problem, True, starts, rng, show, tolerance=ROUGH_TOLERANCE)
     problem = mode.problem
     if problem.conjugate and len(mode.theta) == 0:
         nothing = {"diverging": np.zeros(chains * draws, dtype=bool)}
@@ -48,7 +48,7 @@ def fit(
     size = len(space.centre)
     sample = partial(_sample, space, rng, show, cores=cores or min(chains, cpu_count()))
     piloted = not problem.conjugate and size <= _MOST_PILOTED
-    for _ in range(2 * piloted):
+    for _ in range(_PILOT_RUNS * piloted):
         pilot = sample("Exploring", draws=max(80, size // 2), **_PILOT)
         space.learn_from(np.concatenate(pilot.posterior["y"].to_numpy()))
     trace = sample(
@@ -57,6 +57,8 @@ def fit(
         tune=tune or (200 if piloted else 300),
         draws=draws,
         target_accept=target_accept or _usual_acceptance(mode),
+        # Scales from gradients suit a nearly Gaussian posterior, but cramp the directions that were stretched.
+        adaptation="draw_diag" if piloted else "diag",
     )
     theta, weights = space.to_model(np.concatenate(trace.posterior["y"].to_numpy()))
     stats = {name: trace.sample_stats[name].to_numpy().ravel() for name in _STATS}

@@ -33,13 +33,14 @@ def expand(equations: Equations) -> Expansion:
     else:
         basis = equations.basis
         slope = _derivative(equations.production, equations.latent_by_link)
-        inputs = slope[:, :, :, None] * basis[data["link_tf"]][:, :, None, :]
+        inputs = slope[:, :, :, None] * (basis if tfs == 1 else basis[data["link_tf"]])[:, :, None, :]
         table = equations.by_weights(inputs.reshape((*inputs.shape[:2], -1)), by_link=True)
         table = table.reshape((data["design_shape"][0], tfs, curves, -1))
         jacobian = table.transpose(2, 0, 1, 3).reshape((curves, -1, rank))
 
         by_link = pt.grad(log_joint, equations.production) * _derivative(slope, equations.latent_by_link)
-        by_node = pt.zeros((tfs, *by_link.shape[1:]))[data["link_tf"]].inc(by_link).transpose(2, 0, 1)
+        by_node = pt.grad(None, equations.latent, known_grads={equations.latent_by_link: by_link})
+        by_node = by_node.transpose(2, 0, 1)
         blocks = (basis.mT * by_node[:, :, None, :]) @ basis
         from_response = (blocks[:, :, :, None, :] * pt.eye(tfs)[:, None, :, None]).reshape(
             (curves, rank, rank)

@@ -80,6 +80,8 @@ class Equations:
     @cached_property
     def latent_by_link(self) -> Tensor:
         """(E, N, C)"""
+        if self.form.tfs == 1:  # the gradient of a broadcast is far cheaper than that of an index
+            return pt.broadcast_to(self.latent, (self.data["link_tf"].shape[0], *self.latent.shape[1:]))
         return self.latent[self.data["link_tf"]]
 
     @cached_property

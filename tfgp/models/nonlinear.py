@@ -16,11 +16,11 @@ _MICHAELIS = (("michaelis", (0.1, 10.0)),)
 
 
 def _saturating(f: Tensor, michaelis: Tensor) -> Tensor:
-    return pt.sigmoid(f - pt.log(michaelis))
+    return 1 / (1 + michaelis * pt.exp(-f))
 
 
 def _repressing(f: Tensor, michaelis: Tensor) -> Tensor:
-    return pt.sigmoid(pt.log(michaelis) - f) / michaelis
+    return 1 / (michaelis + pt.exp(f))
 
 
 class MichaelisMenten(Model):

@@ -64,9 +64,14 @@ class KernelOp(Op):
     def __call__(self, *inputs: Tensor, **kwargs: Any) -> list[Tensor]:
         return super().__call__(*inputs, **kwargs | {"return_list": True})
 
+    @property
+    def compiled(self) -> Any:
+        """The kernel as machine code."""
+        return _compiled(self)
+
     def run(self, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
         """The Op applied to NumPy arrays."""
-        return _compiled(self)(*map(np.ascontiguousarray, arrays))
+        return self.compiled(*map(np.ascontiguousarray, arrays))
 
     def perform(self, node: Apply, inputs: Sequence[np.ndarray], storage: Sequence[list]) -> None:
         for cell, result in zip(storage, self.run(*inputs), strict=True):

@@ -44,7 +44,8 @@ def _marginal(
     by_design = np.zeros((rows, rank))
     by_residual, by_variance, explained = np.zeros(len(row)), np.zeros(len(row)), np.zeros(len(row))
     mean, root = np.zeros((len(free), rank)), np.zeros((len(free), rank, rank))
-    weighted = np.zeros((rows, rank))
+    weighted, solved = np.zeros((rows, rank)), np.zeros((rows, rank))
+    lower, covariance = np.zeros((rank, rank)), np.zeros((rank, rank))
     last = 0
     for c in range(len(free)):
         first = last
@@ -57,13 +58,14 @@ def _marginal(
         for r in range(rows):
             for k in range(rank):
                 weighted[r, k] = design[r, k] * sums[0, r]
-        lower = np.dot(design.T, weighted)
+        np.dot(design.T, weighted, lower)
 
         log_density[0] += fill_inverse_root(root[c], lower, free[c])
         for k in range(rank):
             for j in range(rank):
                 lower[k, j] = root[c, k, j] * free[c, k]
-        solved = np.dot(design, np.dot(lower, lower.T))
+        np.dot(lower, lower.T, covariance)
+        np.dot(design, covariance, solved)
 
         for r in range(rows):
             for k in range(rank):

@@ -53,7 +53,10 @@ def body(op: Op, node: Apply, **_: Any) -> Callable:
         return lambda x, *indices: x[_index(op, x.ndim > rank, indices)]
     if isinstance(op, IncSubtensor | AdvancedIncSubtensor) and _indexes_in_place(op):
         return partial(_write, op, ranks)
-    return _one_at_a_time(op.run if isinstance(op, KernelOp) else partial(_perform, op, node), ranks, node)
+    if isinstance(op, KernelOp):
+        each = _one_at_a_time(op.compiled, ranks, node)
+        return lambda *arrays: each(*map(np.ascontiguousarray, arrays))
+    return _one_at_a_time(partial(_perform, op, node), ranks, node)
 
 
 def _ufunc(op: Elemwise, node: Apply) -> Callable | None:

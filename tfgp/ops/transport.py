@@ -25,8 +25,9 @@ def _forward(design: np.ndarray, white: np.ndarray, values: np.ndarray) -> tuple
     solved = np.zeros((curves, 3, count))  # A z + ε, S⁻¹ times it, and w's coefficients on the rows of A
     for c in range(curves):
         rows, first = design[c * count : (c + 1) * count], c * (rank + count)
-        root = np.zeros((count, count))
-        result[-1] += fill_inverse_root(root, np.dot(rows, rows.T), np.ones(count))
+        root, gram = np.zeros((count, count)), np.zeros((count, count))
+        np.dot(rows, rows.T, gram)
+        result[-1] += fill_inverse_root(root, gram, np.ones(count))
         for r in range(count):
             drawn = white[first + rank + r]
             for k in range(rank):
