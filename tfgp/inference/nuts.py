@@ -114,7 +114,8 @@ def _for_nutpie(density: NativeDensity, size: int) -> CompiledPyMCModel:
         dims={},
         compiled_logp_func=density.function,
         compiled_expand_func=_store_position(),
-        initial_point_func=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size),
+        # nutpie's first scales are one over the gradient, so no coordinate should start near its mode.
+        initial_point_func=lambda seed: np.random.default_rng(seed).choice([-1.0, 1.0], size),
         shared_data={},
         shared_var_keys={},
         user_data=density.table,
