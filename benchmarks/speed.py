@@ -26,8 +26,7 @@ import tfgp
 
 # tigre 1.47.1, an R package, as measured on two cores of the same kind.
 TIGRE_SECONDS = {"p53": 11.3, "Mef2": 288.0}
-# Two chains fill two cores, so they give the ESS per second of four in half the time.
-SHORT = {"chains": 2, "cores": 2, "tune": 500, "draws": 1000}
+PLAIN = {"chains": 4, "cores": 2}  # and PyMC's defaults for the rest
 SCRATCH = tempfile.TemporaryDirectory()
 SAMPLING: dict[str, int] = {}  # overrides the length of every run
 
@@ -88,7 +87,7 @@ def warm(side: str) -> tuple[float, Any]:
 
 @cache
 def our_nuts(name: str) -> Sampling:
-    return workloads.sample_ours(CASES[name], **SAMPLING)
+    return workloads.median_run(partial(workloads.sample_ours, CASES[name], **SAMPLING))
 
 
 def our_gradient(model: Any) -> Callable[[], Any]:
@@ -122,11 +121,7 @@ def first_fit() -> Iterator[Row]:
 
 def efficiency(name: str, goal: float | None) -> Iterator[Row]:
     ours = our_nuts(name)
-    plain = (
-        Sampling(*warm("plain")[1])
-        if name == "p53"
-        else workloads.sample_plain(CASES[name], **SHORT | SAMPLING)
-    )
+    plain = workloads.median_run(partial(workloads.sample_plain, CASES[name], **PLAIN | SAMPLING))
     ours_rate, plain_rate = ours.ess / ours.seconds, plain.ess / plain.seconds
     ratio = ours_rate / plain_rate
     yield Row(

@@ -92,28 +92,33 @@ class Sampling(NamedTuple):
         )
 
 
+def median_run(sample: Callable[[int], Sampling]) -> Sampling:
+    """The lowest ESS varies twofold between seeds, so this is the run with the middle rate of five."""
+    return sorted(map(sample, range(1, 6)), key=lambda run: run.ess / run.seconds)[2]
+
+
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     began = time.perf_counter()
     result = work()
     return time.perf_counter() - began, result
 
 
-def sample_ours(case: Case, **options: Any) -> Sampling:
+def sample_ours(case: Case, seed: int = 1, **options: Any) -> Sampling:
     """The whole of `fit` counts, in a process that has fitted this motif before."""
     case.ours().fit(**QUIET, **TINY)
     model = case.ours()
-    seconds, fit = timed(lambda: model.fit(**QUIET, **options))
+    seconds, fit = timed(lambda: model.fit(seed=seed, progress=False, **options))
     free = fit.summary().query("status != 'fixed'")["parameter"]
     return Sampling.of(fit.idata, seconds, [name for name in fit.params if name in set(free)])
 
 
-def sample_plain(case: Case, **options: Any) -> Sampling:
+def sample_plain(case: Case, seed: int = 1, **options: Any) -> Sampling:
     """Only tuning and sampling count, not compiling."""
     import pymc as pm
 
     model = case.plain()
     idata = pm.sample(
-        model=model, random_seed=1, progressbar=False, compute_convergence_checks=False, **options
+        model=model, random_seed=seed, progressbar=False, compute_convergence_checks=False, **options
     )
     parameters = [variable.name for variable in model.free_RVs if "hsgp" not in variable.name]
     return Sampling.of(idata, float(idata["posterior"].attrs["sampling_time"]), parameters)

@@ -201,6 +201,9 @@ def test_screen_finds_the_tf_and_a_cluster_gives_the_same(run, genome):
     assert files("local") == {"screen.csv", "activity.csv", "heatmap.png"}
     table = pd.read_csv("local/screen.csv")
     assert table.loc[0, ["tf", "direction"]].tolist() == ["ON", "up"]
+    most = table["targets"].max()
+    run(f"{line} --out largest --min-targets {most}")
+    assert set(pd.read_csv("largest/screen.csv")["tf"]) == set(table.loc[table["targets"] == most, "tf"])
     distributed = pytest.importorskip("distributed")
     loopback = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **loopback) as cluster:

@@ -60,6 +60,19 @@ def test_shifted_draws_are_measured_on_the_log_scale(nuts, sds, verdict):
     assert comparison.verdict == verdict
 
 
+def test_one_wild_draw_does_not_excuse_a_narrow_approximation(nuts):
+    def with_outlier(x):
+        x = x.copy()
+        x[0, 0] += 48 * x.std(["chain", "draw"])
+        return x
+
+    # Its SD is half as large again, and very uncertain.
+    found = rows(tfgp.compare(nuts, edited(nuts, "sensitivity", with_outlier)), "sensitivity")
+    assert found["sd_ratio"].between(0.6, 0.72).all()
+    assert (found["sd_ratio_mcse"] > 0.1).all()
+    assert "good" not in set(found["grade"])
+
+
 def test_narrowed_activity_is_poor(nuts):
     comparison = tfgp.compare(edited(nuts, "activity", lambda x: (x + x.mean(["chain", "draw"])) / 2), nuts)
     row = comparison.table.set_index("label").loc["t=4"]

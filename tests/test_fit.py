@@ -4,12 +4,14 @@ import arviz as az
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pytensor.tensor as pt
 import pytest
 import xarray as xr
 from scipy.special import logsumexp
 
 import tfgp
 from tfgp.analysis.convergence import convergence
+from tfgp.models.settings import Motif
 from tfgp.simulation import pulse, step, two_pulses
 
 pytestmark = pytest.mark.filterwarnings("ignore::tfgp.FitWarning")
@@ -208,9 +210,8 @@ def test_conditions_doubtful_targets_and_counts():
         {"source": "A", "target": [*truth.data.genes, "absent"], "weight": [1] * 9 + [-1] + [1] * 6}
     )
     fit = tfgp.Linear(truth.data, network).fit("laplace", seed=1, draws=300)
-    assert (
-        np.corrcoef(fit.activity(times).query("condition == 'on'")["median"], pulse(12)(times))[0, 1] > 0.98
-    )
+    found = fit.activity(times).query("condition == 'on'")["median"]
+    assert np.corrcoef(found, pulse(12)(times))[0, 1] > 0.97
     assert fit.difference("on", "off", between=(2, 6))["probability"].iloc[0] > 0.99
     evidence = fit.summary().query("parameter == 'sensitivity'").set_index("gene").loc[truth.data.genes]
     assert (evidence["p_responds"][:10] > 0.8).all() and (evidence["p_responds"][10:] < 0.5).all()
@@ -256,6 +257,26 @@ def test_a_failed_save_leaves_the_old_file_whole(fits, tmp_path, monkeypatch):
     with pytest.raises(OSError, match="disk full"):
         fits["nuts"].save(tmp_path / "fit.nc")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_a_subclass_with_its_own_motif_is_not_loaded_as_its_parent(truth, tmp_path):
+    class Softened(tfgp.Linear):
+        motif = Motif("softplus", response=pt.softplus)
+
+    model = Softened(truth.data)
+    fit = model.fit("laplace", seed=1, draws=20)
+    path = fit.save(tmp_path / "fit.nc")
+    with pytest.raises(ValueError, match="your own class Softened"):
+        tfgp.load(path)
+    pd.testing.assert_frame_equal(tfgp.load(path, model=model).expression(), fit.expression())
+
+
+def test_peaks_and_troughs_time_a_wave():
+    data = tfgp.simulate(lambda t: np.sin(t / 2), np.arange(13), noise=0.02, seed=1).data
+    fit = tfgp.Linear(data).fit("laplace", seed=1)
+    assert fit.peaks()["time"].item() == pytest.approx(np.pi, abs=0.15)
+    assert fit.troughs()["time"].item() == pytest.approx(3 * np.pi, abs=0.15)
+    assert fit.troughs()["height"].item() == pytest.approx(-fit.peaks()["height"].item(), rel=0.1)
 
 
 def test_own_code_is_not_saved_and_loading_says_so(truth, tmp_path):

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
+from tfgp.wording import listed
+
 
 class InputError(ValueError):
     """A mistake that the user can mend. The message names the cause and the cure."""
@@ -18,9 +20,7 @@ def unknown_name(kind: str, name: object, known: Iterable[object]) -> InputError
     nearest = get_close_matches(str(name).lower(), by_lower_case, n=1)
     if nearest:
         return InputError(f"Unknown {kind} {name!r}. Did you mean {by_lower_case[nearest[0]]!r}?")
-    choices = list(by_lower_case.values())
-    listed = ", ".join(choices[:12]) + (f" and {len(choices) - 12:,} more" if len(choices) > 12 else "")
-    return InputError(f"Unknown {kind} {name!r}. Choose from: {listed}.")
+    return InputError(f"Unknown {kind} {name!r}. Choose from: {listed(by_lower_case.values(), 12)}.")
 
 
 def known_names(kind: str, names: str | Iterable[object], known: Collection[str]) -> list[str]:

@@ -13,7 +13,6 @@ import xarray as xr
 from tfgp.analysis import checks, features, importance, predictive, summary
 from tfgp.curves import Curves, band_table
 from tfgp.inference.resolution import log_marginal_likelihood
-from tfgp.models import Model
 from tfgp.results import curves_of
 from tfgp.saving import save
 
@@ -21,13 +20,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from tfgp.models import Model
+
 type Window = tuple[float, float] | None
 
 
 class Fit:
     """Draws from one method, in the user's units. All that it knows is in `model` and `idata`."""
 
-    def __init__(self, model: Model, idata: xr.DataTree) -> None:
+    def __init__(self, model: "Model", idata: xr.DataTree) -> None:
         self.model, self.idata = model, idata
         self.facts: dict[str, Any] = json.loads(idata.attrs["facts"])
         self.method: str = self.facts["method"]
@@ -84,7 +85,11 @@ class Fit:
 
     def peaks(self, between: Window = None) -> pd.DataFrame:
         """The time and height of the highest activity in a window, with 95% intervals."""
-        return features.peaks(self.curves, between)
+        return features.extremes(self.curves, between, highest=True)
+
+    def troughs(self, between: Window = None) -> pd.DataFrame:
+        """As `peaks`, for the lowest activity."""
+        return features.extremes(self.curves, between, highest=False)
 
     def difference(self, a: str, b: str, between: Window = None) -> pd.DataFrame:
         """Activity in condition `a` minus `b`. `probability` is that its mean over the window is positive."""

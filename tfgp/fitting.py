@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -14,9 +14,12 @@ from threadpoolctl import ThreadpoolController
 from tfgp.errors import FitWarning, InputError, unknown_name
 from tfgp.fit import Fit
 from tfgp.inference import resolution
-from tfgp.models import Model
 from tfgp.models.problem import Problem
+from tfgp.models.settings import is_number
 from tfgp.results import assemble
+
+if TYPE_CHECKING:
+    from tfgp.models import Model
 
 METHODS = ("nuts", "laplace", "variational", "ml")
 _FEWEST = {"draws": 4, "tune": 1, "chains": 1, "cores": 1, "starts": 1, "stages": 1}
@@ -24,7 +27,7 @@ _thread_pools = cache(ThreadpoolController)
 
 
 def fit(
-    model: Model,
+    model: "Model",
     method: str,
     seed: int | None,
     progress: bool | None = None,
@@ -36,6 +39,7 @@ def fit(
     if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
         raise InputError(f"`seed` must be a whole number, 0 or more, not {seed!r}.")
     run = import_module(f"tfgp.inference.{method}").fit
+    options = {name: value for name, value in options.items() if value is not None}
     _check_options(options, [*inspect.signature(run).parameters][3:], method)
     seed = int(np.random.default_rng().integers(2**31) if seed is None else seed)
     rng = np.random.default_rng(seed)
@@ -59,13 +63,9 @@ def _check_options(options: Mapping[str, Any], known: list[str], method: str) ->
     for name, value in options.items():
         if name not in known:
             raise unknown_name(f"option of fit({method!r})", name, [*known, "progress", "pointwise"])
-        if (
-            name in _FEWEST
-            and value is not None
-            and not (isinstance(value, Integral) and int(value) >= _FEWEST[name])
-        ):
+        if name in _FEWEST and not (isinstance(value, Integral) and int(value) >= _FEWEST[name]):
             raise InputError(f"`{name}` must be a whole number, {_FEWEST[name]} or more, not {value!r}.")
-        if name == "target_accept" and value is not None and not 0 < value < 1:
+        if name == "target_accept" and not (is_number(value) and 0 < value < 1):
             raise InputError(f"`target_accept` must lie between 0 and 1, not {value!r}.")
 
 

@@ -9,9 +9,9 @@ import xarray as xr
 
 from tfgp.errors import InputError
 from tfgp.fit import Fit
-from tfgp.models import Model
+from tfgp.models import MOTIFS, Model
 from tfgp.models.basis import Resolution
-from tfgp.saving import FORMAT, data_from_dataset, model_from_json, model_to_json
+from tfgp.saving import FORMAT, data_from_dataset, model_to_json, settings_from_json
 
 
 def load(path: str | PathLike, model: Model | None = None) -> Fit:
@@ -36,7 +36,12 @@ def load(path: str | PathLike, model: Model | None = None) -> Fit:
     saved, data = json.loads(tree.attrs.pop("model")), data_from_dataset(tree["data"].to_dataset())
     facts = json.loads(tree.attrs["facts"])
     if model is None:
-        model = model_from_json(saved, data)
+        if saved["motif"] not in MOTIFS:
+            raise InputError(
+                f"{path} is a fit of your own class {saved['motif']}, which is not saved in the file. Build the "
+                "model again and use tfgp.load(path, model=model)."
+            )
+        model = MOTIFS[saved["motif"]](data, **settings_from_json(saved))
     else:
         if facts["method"] == "ml":
             model = model.with_problem(model.problem.without_priors())
@@ -46,4 +51,12 @@ def load(path: str | PathLike, model: Model | None = None) -> Fit:
                 f"`model` differs in its data or settings from the one that {path} was fitted with."
             )
     problem = model.problem.at(Resolution(**facts["resolution"]))
+    latent = tree["latent"]
+    if (latent["weights"].shape[2:], latent.sizes["entry"]) != (
+        problem.weights_shape,
+        len(problem.table.entries),
+    ):
+        raise InputError(
+            f"The draws in {path} do not belong to its model, so the file was altered. Fit again."
+        )
     return Fit(model.with_problem(problem), tree.drop_nodes("data"))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import fields
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,16 @@ from pytensor.graph import Variable
 from tfgp import __version__
 from tfgp.data import TimeCourse
 from tfgp.files import replacing
-from tfgp.models import MOTIFS, Model, Nonlinear
 from tfgp.models.priors import NotLoaded
+
+if TYPE_CHECKING:
+    from tfgp.models import Model
 
 FORMAT = 1
 _OWN_CODE = "__own_code__"
 
 
-def save(model: Model, idata: xr.DataTree, path: str | PathLike) -> Path:
+def save(model: "Model", idata: xr.DataTree, path: str | PathLike) -> Path:
     tree = idata.copy()
     tree["data"] = _data_to_dataset(model.data)
     tree.attrs |= {
@@ -35,7 +37,7 @@ def save(model: Model, idata: xr.DataTree, path: str | PathLike) -> Path:
     return Path(path)
 
 
-def model_to_json(model: Model) -> dict[str, Any]:
+def model_to_json(model: "Model") -> dict[str, Any]:
     settings = {f.name: getattr(model.settings, f.name) for f in fields(model.settings)}
     links = model.problem.design.links
     settings["targets"] = links.table.to_dict("list") if links.doubtful else links.targets
@@ -43,31 +45,24 @@ def model_to_json(model: Model) -> dict[str, Any]:
     if settings["half_lives"] is not None:
         measured = pd.Series(settings["half_lives"]).dropna()
         settings["half_lives"] = measured[measured.index.isin(links.targets)]
-    if isinstance(model, Nonlinear):
-        motif = model.motif
-        settings |= {
-            "response": motif.response,
-            "parameters": dict(motif.parameters),
-            "activity": motif.activity,
-        }
-    name = next(cls.__name__ for cls in type(model).__mro__ if MOTIFS.get(cls.__name__) is cls)
-    return {"motif": name, "settings": {key: _plain(value, key) for key, value in settings.items()}}
+    name, arguments = model.saved_as()
+    return {
+        "motif": name,
+        "settings": {key: _plain(value, key) for key, value in (settings | arguments).items()},
+    }
 
 
-def model_from_json(saved: Mapping[str, Any], data: TimeCourse) -> Model:
-    def restored(value: Any) -> Any:
-        if isinstance(value, dict):
-            return (
-                NotLoaded(value[_OWN_CODE])
-                if _OWN_CODE in value
-                else {k: restored(v) for k, v in value.items()}
-            )
-        return value
-
-    settings = restored(saved["settings"])
+def settings_from_json(saved: Mapping[str, Any]) -> dict[str, Any]:
+    settings = _restored(saved["settings"])
     if isinstance(settings["targets"], dict):
         settings["targets"] = pd.DataFrame(settings["targets"])
-    return MOTIFS[saved["motif"]](data, **settings)
+    return settings
+
+
+def _restored(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return NotLoaded(value[_OWN_CODE]) if _OWN_CODE in value else {k: _restored(v) for k, v in value.items()}
 
 
 def _plain(value: Any, argument: str) -> Any:

@@ -11,7 +11,8 @@ Each row has three measures. Positive parameters and exp activities are measured
 Anything further out is poor, and the verdict is that of the worst row. A measure is outside a range only if it
 misses it by more than z Monte Carlo standard errors, where z is the normal quantile that leaves 5% / (3 × rows)
 above it: 3.0 for 12 rows, 3.6 for 100 and 4.1 for 1,000. So chance alone rarely lowers the verdict, however
-many rows there are. Against a NUTS run that has not converged there is no verdict.
+many rows there are. But a noisy measure is no evidence of a good fit, so the allowance is at most half the
+distance from the good range to the rough one. Against a NUTS run that has not converged there is no verdict.
 """
 
 from dataclasses import dataclass
@@ -98,7 +99,7 @@ class Comparison:
             sentences.append(f"{part}: {', '.join(f'{counts[g]} {g}' for g in GRADES if g in counts)}.")
         if (error := self.table["shift_mcse"].median()) > 0.1:
             sentences.append(
-                f"Shifts are known only to ±{error:.2f}; more `draws` would make the test stricter."
+                f"Shifts are known only to ±{error:.2f}; more `draws` would make the verdict surer."
             )
         return sentences
 
@@ -233,8 +234,9 @@ def _grades(table: pd.DataFrame) -> np.ndarray:
     z = -ndtri(_FALSE_ALARMS / (3 * len(table)))
 
     def within(measure: str, low: float, high: float) -> pd.Series:
-        slack = z * table[f"{measure}_mcse"]
-        return table[measure].between(low - slack, high + slack)
+        most = np.abs(np.subtract(RANGES["good"][measure], RANGES["rough"][measure])) / 2
+        below, above = (np.minimum(z * table[f"{measure}_mcse"], limit) for limit in most)
+        return table[measure].between(low - below, high + above)
 
     passed = [np.all([within(name, *ends) for name, ends in RANGES[g].items()], axis=0) for g in RANGES]
     return np.select(passed, list(RANGES), "poor")

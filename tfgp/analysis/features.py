@@ -1,4 +1,4 @@
-"""Peaks of the activity, and differences between conditions, with the uncertainty of whole curves."""
+"""Peaks and troughs of the activity, and differences between conditions, with the uncertainty of whole curves."""
 
 import numpy as np
 import pandas as pd
@@ -22,12 +22,13 @@ def _window(curves: Curves, between: tuple[float, float] | None, points: int) ->
     return np.linspace(max(first, whole[0]), min(last, whole[-1]), points)
 
 
-def peaks(curves: Curves, between: tuple[float, float] | None) -> pd.DataFrame:
-    """Each draw's own maximum. One at an end of the window means that the activity may go on rising."""
+def extremes(curves: Curves, between: tuple[float, float] | None, highest: bool) -> pd.DataFrame:
+    """Each draw's own maximum or minimum. One at an end of the window means that the activity may go further."""
     design, times = curves.problem.design, _window(curves, between, _POINTS)
     activity = curves.activity(times)
     table = pd.DataFrame({"tf": design.tfs}).merge(design.curves, how="cross")
-    for name, draws in [("time", times[activity.argmax(axis=-1)]), ("height", activity.max(axis=-1))]:
+    where, height = (np.argmax, np.max) if highest else (np.argmin, np.min)
+    for name, draws in [("time", times[where(activity, axis=-1)]), ("height", height(activity, axis=-1))]:
         quantiles = np.quantile(draws, [0.5, 0.025, 0.975], axis=0).reshape(3, -1)
         table[[name, f"{name}_lower", f"{name}_upper"]] = quantiles.T
     return table

@@ -8,14 +8,14 @@ import numpy as np
 from scipy.special import fdtrc
 
 from tfgp.analysis.summary import RESPONDS, flat_draws
-from tfgp.data.wording import listed
 from tfgp.models import programs
 from tfgp.models.priors import Prior
+from tfgp.wording import listed
 
 if TYPE_CHECKING:
     from tfgp.fit import Fit
 
-_DRAWS = 100
+_DRAWS = 400
 _TOO_SLOW = (
     "The experiment is too short to determine {name}: the half-life is {interval}, and only the prior keeps "
     "it from being longer. Sample for longer, or give `half_lives`."
@@ -36,7 +36,8 @@ class Finding(NamedTuple):
 class _Agreement(NamedTuple):
     """By gene, as shares of its variation about a flat line."""
 
-    explained: np.ndarray
+    fitted: np.ndarray  # by the median fit
+    explained: np.ndarray  # by a typical draw, which leaves out what the fit gains by chance
     misfit: np.ndarray  # what replicates or the known sd show to be real, and the model misses; else 0
     observations: np.ndarray
 
@@ -45,7 +46,7 @@ def findings(fit: "Fit") -> Iterator[Finding]:
     yield from _confounded(fit)
     agreement = _agreement(fit)
     # Twice the log likelihood ratio against flat genes; by chance, each gene's curve gains about 2 or 3.
-    gain = -np.sum(agreement.observations * np.log1p(-np.clip(agreement.explained, -1, 0.999)))
+    gain = -np.sum(agreement.observations * np.log1p(-np.clip(agreement.fitted, -1, 0.999)))
     if gain < 10 + 3 * len(agreement.observations):
         yield Finding(
             "no_activity",
@@ -94,7 +95,7 @@ def _agreement(fit: "Fit") -> _Agreement:
         else:
             # Without replicates, only a gene that is fitted far worse than the others stands out.
             misfit = np.where(1 - explained > 5 * np.median(1 - explained), 1 - explained, 0)
-    return _Agreement(explained, misfit, count)
+    return _Agreement(1 - by_gene(residual**2) / total, explained, misfit, count)
 
 
 def _confounded(fit: "Fit") -> Iterator[Finding]:
@@ -139,15 +140,20 @@ def _gaps(fit: "Fit") -> Iterator[Finding]:
     if "lengthscale" not in fit.model.problem.table.slices:
         return
     lengthscale = np.median(flat_draws(fit, "lengthscale"), axis=0).min()
+    by_gaps: dict[str, list[str]] = {}
     for condition, samples in design.data.samples.groupby("condition", sort=False):
         times = np.union1d(np.maximum(samples["time"], design.start), [design.start, design.times[-1]])
         if gaps := [f"{a:g} to {b:g}" for a, b in pairwise(times) if b - a > 1.25 * lengthscale]:
-            where = f" of {condition}" if design.offsets.conditions else ""
-            message = (
-                f"The activity{where} can change faster than it was sampled from {listed(gaps)}. There its shape "
-                "rests on the kernel and on slow targets; do not read a peak or a dip into it."
+            by_gaps.setdefault(f"{listed(gaps)} {design.data.time_unit or ''}".strip(), []).append(
+                str(condition)
             )
-            yield Finding("sampling_gap", "note", "", message)
+    for when, conditions in by_gaps.items():
+        where = f" in {listed(conditions)}" if design.offsets.conditions else ""
+        message = (
+            f"The activity{where} can change faster than it was sampled from {when}. There its shape rests on "
+            "the kernel and on slow targets; do not read a peak or a dip into it."
+        )
+        yield Finding("sampling_gap", "note", "", message)
 
 
 def _undetermined(fit: "Fit", responds: np.ndarray) -> Iterator[Finding]:
@@ -169,8 +175,8 @@ def _undetermined(fit: "Fit", responds: np.ndarray) -> Iterator[Finding]:
             found.append(Finding("undetermined_rate", severity, design.genes[entry.gene], message))
     if design.links.doubtful and found:
         message = (
-            f"The sampling times do not determine the half-lives of {listed(f.gene for f in found)}, which "
-            "come partly from the prior. Do not quote them, or give `half_lives`."
+            f"For {listed(f.gene for f in found)}, the sampling times do not determine the half-life, which "
+            "comes partly from the prior. Do not quote it, or give `half_lives`."
         )
         found = [Finding("undetermined_rate", "note", "", message)]
     yield from found

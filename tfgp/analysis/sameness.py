@@ -57,8 +57,7 @@ def _own_code_differences(a: Problem, b: Problem) -> list[str]:
         and not equal_computations([g(f, **arguments)], [h(f, **arguments)])
     ]
     for x, y in zip(a.table.own_distributions, b.table.own_distributions, strict=False):
-        if present(x.distribution, y.distribution) and str_for_dist(x.distribution) != str_for_dist(
-            y.distribution
-        ):
+        pair = x.distribution, y.distribution
+        if present(*pair) and len(set(map(str_for_dist, pair))) > 1:
             return [*differing, "priors"]
     return differing

@@ -43,9 +43,9 @@ def summarise(fit: "Fit") -> pd.DataFrame:
         },
         index=pd.Index([e.name for e in entries], name="name"),
     )
-    table.loc[
-        (table["parameter"] == "amplitude") & (upper > lower) & (table["status"] == "fixed"), "status"
-    ] = ""
+    # Normalising the activity moves its scale into the amplitude, which is then no longer fixed.
+    rescaled = (table["parameter"] == "amplitude") & (upper > lower) & (table["status"] == "fixed")
+    table.loc[rescaled, "status"] = ""
     decay = table[table["parameter"].isin(["decay", "protein_decay"])]
     half_lives = decay.assign(
         parameter=decay["parameter"].str.replace("decay", "half_life"),

@@ -156,6 +156,9 @@ _COMMANDS: dict[str, tuple[str, dict[str, Flags]]] = {
             "output": _OUTPUT,
             "screening": {
                 "network": _flag("FILE", _NETWORK, required=True),
+                "min_targets": _flag(
+                    "N", "the fewest expressed targets of a TF that is tested (default: 3)", int
+                ),
                 "seed": _flag("N", "one seed gives one result", int),
                 **_SCHEDULER,
             },

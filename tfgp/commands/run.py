@@ -12,8 +12,8 @@ from tfgp.commands.arguments import FIT, MODEL, flag_of, with_flags
 from tfgp.commands.inputs import Options, build_model, given, read_data
 from tfgp.commands.output import OutputFolder
 from tfgp.data import TimeCourse, match_network, read_network
-from tfgp.data.wording import counted, listed
 from tfgp.errors import FitWarning, InputError
+from tfgp.wording import counted, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,7 +69,7 @@ def screen(options: Options) -> None:
     data, network = read_data(options), read_network(options["network"])
     match_network(network, data.genes)
     with _client(options) as client:
-        result = tfgp.screen(data, network, client=client, **given(options, ["seed"]))
+        result = tfgp.screen(data, network, client=client, **given(options, ["seed", "min_targets"]))
     print(result)
     with out.writing() as folder:
         _write_table(result.table, folder / "screen.csv")

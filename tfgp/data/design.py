@@ -11,8 +11,8 @@ from tfgp.data.columns import roles_among
 from tfgp.data.table import Table
 from tfgp.data.timecourse import ONLY_CONDITION
 from tfgp.data.times import Time, in_one_unit, parse_time, unit_in_header
-from tfgp.data.wording import listed
 from tfgp.errors import InputError
+from tfgp.wording import listed
 
 KEY = ["condition", "replicate", "time"]
 DESIGN_ROLES = (*KEY, "batch", "size_factor")

@@ -4,7 +4,7 @@ import pandas as pd
 
 from tfgp.data.columns import headers_for, without_versions
 from tfgp.data.table import Table
-from tfgp.data.wording import listed
+from tfgp.wording import listed
 
 _SUMMARY = r"__\w+|N_(?:unmapped|multimapping|noFeature|ambiguous)|(?:Grand )?(?:[Tt]otal|TOTAL)"
 _DATE = r"\d{1,2}-(?:Mar|Sep|Dec|Oct)(?:-\d+)?|\d{4}-\d\d-\d\d 00:00:00"

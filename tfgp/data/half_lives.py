@@ -5,8 +5,8 @@ import pandas as pd
 from tfgp.data.genes import gene_column, read_genes, without_summaries
 from tfgp.data.table import Source, load_table
 from tfgp.data.times import in_one_unit, unit_in_header
-from tfgp.data.wording import listed
 from tfgp.errors import InputError
+from tfgp.wording import listed
 
 
 def read_half_lives(source: Source | pd.Series, time_unit: str | None = None) -> pd.Series:

@@ -13,8 +13,8 @@ from tfgp.data.sample_sheet import apply_sheet, loose_name, name_column
 from tfgp.data.table import Table
 from tfgp.data.timecourse import ONLY_CONDITION, sample_names
 from tfgp.data.times import Time, in_one_unit, parse_time
-from tfgp.data.wording import listed
 from tfgp.errors import InputError
+from tfgp.wording import listed
 
 
 def read_matrix(table: Table, sheet: Table, time_unit: str | None, notes: list[str]) -> Measurements:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from tfgp.data.table import Table
-from tfgp.data.wording import counted, listed
 from tfgp.errors import InputError
+from tfgp.wording import counted, listed
 
 
 @dataclass(frozen=True)

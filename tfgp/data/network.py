@@ -6,8 +6,8 @@ import pandas as pd
 
 from tfgp.data.genes import read_genes
 from tfgp.data.table import Source, load_table
-from tfgp.data.wording import listed
 from tfgp.errors import InputError, known_names
+from tfgp.wording import listed
 
 _ID_STYLES = {"Ensembl IDs": r"ENS[A-Z]*\d+.*", "Entrez IDs": r"\d+", "FlyBase IDs": r"FBgn\d+"}
 

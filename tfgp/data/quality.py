@@ -11,8 +11,8 @@ from tfgp.data.factors import technical_factors
 from tfgp.data.outliers import find_outliers
 from tfgp.data.size_factors import expressed_genes, median_of_ratios, require_positive
 from tfgp.data.values import MANY_GENES
-from tfgp.data.wording import counted, listed
 from tfgp.errors import FitWarning, InputError, known_names
+from tfgp.wording import counted, listed
 
 _GENOME_SIZED = 500  # well-expressed genes
 _LEAST_MEAN = {"counts": 10, "normalised": 1}

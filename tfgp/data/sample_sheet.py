@@ -7,8 +7,8 @@ import pandas as pd
 from tfgp.data.design import DESIGN_ROLES, read_design, with_replicates
 from tfgp.data.measurements import note_unused
 from tfgp.data.table import Table
-from tfgp.data.wording import counted, listed
 from tfgp.errors import InputError
+from tfgp.wording import counted, listed
 
 
 def loose_name(name: str) -> str:

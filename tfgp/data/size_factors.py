@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tfgp.data.wording import listed
 from tfgp.errors import InputError
+from tfgp.wording import listed
 
 _MOST_GENES = 4000
 

@@ -12,8 +12,8 @@ from pandas.api.types import is_integer_dtype, is_numeric_dtype
 from tfgp.data.columns import MISSING, as_label, headers_for
 from tfgp.data.files import read_file
 from tfgp.data.layout import GROUPED_DIGITS
-from tfgp.data.wording import listed
 from tfgp.errors import InputError
+from tfgp.wording import listed
 
 type Source = str | os.PathLike[str] | pd.DataFrame
 

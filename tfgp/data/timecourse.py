@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from tfgp.data.wording import counted, listed
 from tfgp.errors import InputError, known_names
+from tfgp.wording import counted, listed
 
 ONLY_CONDITION = "all"
 KINDS = {

@@ -103,9 +103,8 @@ class Objective:
         # A long-tailed prior can leave a gene nearly flat at its mode, and its draws would be absurd.
         for block in blocks(self.problem.theta_genes):
             eigenvalues, vectors = np.linalg.eigh(precision[np.ix_(block, block)])
-            precision[np.ix_(block, block)] += (
-                vectors * np.maximum(self.priors - eigenvalues, 0)
-            ) @ vectors.T
+            lacking = np.maximum(self.priors - eigenvalues, 0)
+            precision[np.ix_(block, block)] += (vectors * lacking) @ vectors.T
         return precision
 
     def joint_precision(self, theta: np.ndarray) -> np.ndarray:

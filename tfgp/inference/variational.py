@@ -35,12 +35,9 @@ def fit(
         return Draws(problem, np.empty((draws, 0)), None, facts=facts, log_proposal=np.zeros(draws))
     space = Whitened(mode)
     size = len(space.centre)
-    gaussian, rate = (
-        _Gaussian(np.zeros(size), np.eye(size) if size <= _MOST_FULL_RANK else np.ones(size)),
-        0.1,
-    )
+    gaussian = _Gaussian(np.zeros(size), np.eye(size) if size <= _MOST_FULL_RANK else np.ones(size))
     test = rng.standard_normal((_TEST_DRAWS, size))
-    best, stalls = gaussian.log_ratios(space, test), 0
+    best, stalls, rate = gaussian.log_ratios(space, test), 0, 0.1
     for _ in bar("Maximising the bound", range(stages), show=show):
         trial = gaussian.improved(space, rate, rng)
         ratios = trial.log_ratios(space, test)

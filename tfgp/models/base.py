@@ -47,7 +47,7 @@ class Model:
         likelihoods; by default unless they are huge). NUTS also takes `tune`, `chains`, `cores` and
         `target_accept`. Serious findings of `fit.check()` are warned.
         """
-        from tfgp.fitting import fit  # a fit holds its model, so it is imported when needed
+        from tfgp.fitting import fit
 
         return fit(self, method, seed, **options)
 
@@ -65,6 +65,10 @@ class Model:
         from tfgp.analysis.predictive import prior_predictive
 
         return prior_predictive(self.problem, draws, seed)
+
+    def saved_as(self) -> tuple[str, dict[str, Any]]:
+        """The name of the class that gives the motif, and the arguments that it takes beside the settings."""
+        return next(cls.__name__ for cls in type(self).__mro__ if "motif" in vars(cls)), {}
 
     def with_problem(self, problem: Problem) -> Self:
         """This model at another resolution, or without its priors."""

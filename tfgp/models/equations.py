@@ -72,9 +72,8 @@ class Equations:
         else:
             latent = self.basis @ weights.reshape((weights.shape[0], self.form.tfs, -1)).transpose(1, 2, 0)
         if self.form.shifted:
-            latent += (self.basis[:, :, 0] / self.basis[:, 0, 0][:, None])[:, :, None] * self.data[
-                "pinned_value"
-            ]
+            from_start = self.basis[:, :, 0] / self.basis[:, 0, 0][:, None]
+            latent += from_start[:, :, None] * self.data["pinned_value"]
         return latent
 
     @cached_property
@@ -114,9 +113,8 @@ class Equations:
         """Expression without the TF, (G, T) or (G, 1)."""
         baseline = (self.p["basal"] / self.p["decay"])[:, None]
         if "transient" in self.p:
-            baseline += self.p["transient"][:, None] * pt.exp(
-                -self.p["decay"][:, None] * self.data["elapsed"]
-            )
+            fading = pt.exp(-self.p["decay"][:, None] * self.data["elapsed"])
+            baseline += self.p["transient"][:, None] * fading
         return pt.concatenate([baseline, pt.zeros_like(baseline[:1])]) if self.form.cascade else baseline
 
     @cached_property
@@ -169,9 +167,8 @@ class Equations:
         """The mean of each observation."""
         offset = None
         if "offset" in self.p:
-            offset = (self._offset_coefficients @ self.data["offset_design"]).ravel()[
-                self.data["gene_sample"]
-            ]
+            by_sample = self._offset_coefficients @ self.data["offset_design"]
+            offset = by_sample.ravel()[self.data["gene_sample"]]
         if self.form.kind == "gaussian":
             return predictor if offset is None else predictor + offset
         mean = kept_positive(predictor, self.data["softness"]) * self.data["size_factor"]
@@ -181,9 +178,8 @@ class Equations:
     def scatter(self) -> tuple[Tensor, Tensor]:
         """The last two arguments of an `Observation`."""
         noise, gene = self.p["noise"], self.data["gene"]
-        return noise[gene], count_normaliser(noise)[gene] if self.form.kind == "counts" else self.data[
-            "known"
-        ]
+        known = count_normaliser(noise)[gene] if self.form.kind == "counts" else self.data["known"]
+        return noise[gene], known
 
     @cached_property
     def pointwise(self) -> Tensor:

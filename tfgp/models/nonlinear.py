@@ -61,6 +61,11 @@ class Nonlinear(Model):
         self.motif = Motif(equations, response, tuple(parameters.items()), activity)
         super().__init__(data, targets, **settings)
 
+    def saved_as(self) -> tuple[str, dict[str, Any]]:
+        motif = self.motif
+        own = {"response": motif.response, "parameters": dict(motif.parameters), "activity": motif.activity}
+        return "Nonlinear", own
+
 
 def _check_response(response: Callable, names: list[str]) -> None:
     f = pt.dtensor3()

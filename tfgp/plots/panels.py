@@ -10,7 +10,7 @@ import pytensor.tensor as pt
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from tfgp.errors import InputError, unknown_name
+from tfgp.errors import InputError, known_names
 from tfgp.plots.style import (
     BAND_ALPHA,
     Style,
@@ -34,13 +34,10 @@ def chosen(kind: str, names: Names, known: list[str]) -> list[str]:
     """The user's choice among `known`; all of them by default."""
     if names is None:
         return known
-    wanted = [str(name) for name in ([names] if np.isscalar(names) else names)]  # type: ignore[list-item]
-    for name in wanted:
-        if name not in known:
-            raise unknown_name(kind, name, known)
+    wanted = known_names(kind, str(names) if np.isscalar(names) else names, known)
     if not wanted:
         raise InputError(f"No {kind} is chosen. Name at least one.")
-    return list(dict.fromkeys(wanted))
+    return wanted
 
 
 def rows_of(table: pd.DataFrame, labels: dict[Any, Any]) -> pd.DataFrame:

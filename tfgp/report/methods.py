@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from tfgp import __version__
 from tfgp.analysis.convergence import convergence
-from tfgp.data.wording import counted, listed
 from tfgp.results import normalised_tfs
+from tfgp.wording import counted, listed
 
 if TYPE_CHECKING:
     from tfgp.fit import Fit

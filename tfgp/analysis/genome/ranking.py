@@ -18,10 +18,10 @@ from tfgp.analysis.genome.profiles import prepare_genome
 from tfgp.analysis.genome.scoring import Scorer, Scores, Templates, log_bayes_factor
 from tfgp.analysis.genome.shapes import Shapes
 from tfgp.data import TimeCourse, read
-from tfgp.data.wording import listed
 from tfgp.errors import InputError, unknown_name
 from tfgp.models.design import Design
 from tfgp.models.offsets import offset_design
+from tfgp.wording import listed
 
 if TYPE_CHECKING:
     from tfgp.fit import Fit

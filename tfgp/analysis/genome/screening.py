@@ -15,10 +15,10 @@ from tfgp.analysis.genome.profiles import Genome, averaging, prepare_genome
 from tfgp.analysis.genome.regulons import Contest, Outcome, Regulon
 from tfgp.data import TimeCourse, read, read_network
 from tfgp.data.network import match_network
-from tfgp.data.wording import counted
 from tfgp.errors import InputError
 from tfgp.models.offsets import offset_design
 from tfgp.models.priors import Z95
+from tfgp.wording import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
