@@ -11,6 +11,8 @@ import pytensor.tensor as pt
 
 from tfgp.ops.base import NUMBA_OPTIONS, KernelOp, Tensor, disconnected
 
+_RECIPROCALS = 1 / np.arange(1.0, 65)  # a division in the recurrence would be most of its cost
+
 
 @numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **NUMBA_OPTIONS)
 def _fill_weights(weights: np.ndarray, decay: float, lengths: np.ndarray, polynomials: np.ndarray) -> None:
@@ -24,7 +26,8 @@ def _fill_weights(weights: np.ndarray, decay: float, lengths: np.ndarray, polyno
         if z < 7:
             moment = 0.0
             for n in range(nodes + 12 + int(3.5 * max(z, 0.0)), 0, -1):
-                moment = (z * moment + fade) * (1 / n)
+                reciprocal = _RECIPROCALS[n - 1]
+                moment = (z * reciprocal) * moment + fade * reciprocal
                 weights[kind, 2, min(n - 1, nodes)] = moment
         else:
             weights[kind, 2, 0] = (1 - fade) / z

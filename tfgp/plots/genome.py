@@ -10,12 +10,12 @@ from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 
 from tfgp.analysis.genome.ranked_gene import ranked_gene
-from tfgp.analysis.genome.screening import CALLED_FDR, Screen
 from tfgp.data import read
 from tfgp.errors import InputError
 from tfgp.plots import style
 
 if TYPE_CHECKING:
+    from tfgp.analysis.genome.screening import Screen
     from tfgp.fit import Fit
 
 
@@ -37,7 +37,7 @@ def plot_ranked_gene(fit: "Fit", data: Any, gene: str, ax: Axes | None = None, t
     return ax
 
 
-def plot_screen(screen: Screen, top: int) -> Figure:
+def plot_screen(screen: "Screen", top: int, called_fdr: float) -> Figure:
     """The best TFs over time, in a panel for each condition: rising ones first, each in order of peak time."""
     if not (isinstance(top, Integral) and top >= 1):
         raise InputError(
@@ -57,9 +57,9 @@ def plot_screen(screen: Screen, top: int) -> Figure:
         mesh = _draw_heat(ax, wide, limit)
         ax.set(xlabel=style.time_label(screen.time_unit), title=style.plain(condition) if count > 1 else "")
         ax.tick_params(labelsize="small")
-    marks = np.where(best["fdr"] <= CALLED_FDR, " *", "")
+    marks = np.where(best["fdr"] <= called_fdr, " *", "")
     axes[0].set_yticks(np.arange(len(best)), best["tf"].map(style.plain) + marks)
-    axes[0].set_ylabel(f"TF (* FDR ≤ {CALLED_FDR:.0%})")
+    axes[0].set_ylabel(f"TF (* FDR ≤ {called_fdr:.0%})")
     axes[0].invert_yaxis()
     unit = "log₂ fold" if screen.logged else "share of level"
     figure.colorbar(mesh, ax=axes, shrink=0.8, label=f"Targets' transcription ({unit})")

@@ -65,7 +65,7 @@ class Screen:
         """A heat map of the best TFs over time."""
         from tfgp.plots.genome import plot_screen
 
-        return plot_screen(self, top)
+        return plot_screen(self, top, CALLED_FDR)
 
     def __repr__(self) -> str:
         table = self.table
