@@ -35,9 +35,9 @@ al. 2019), fitted by the command below. `python reports/mcf7.py p53/fit.nc` then
 
 The fit was not given the measured half-lives (GEO GSE49831), whose two replicates correlate 0.71 with each other.
 
-The Nutlin series has no sample between 0 and 3 h, and the band there is too narrow: do not believe its dip. Probably
-slow targets rise less under Nutlin than a linear response predicts, and the model puts the shortfall where no sample
-contradicts it. `fit.check()` notes such gaps.
+The Nutlin series has no sample between 0 and 3 h, and the hatched band there is too narrow: do not believe its dip.
+Probably slow targets rise less than a linear response predicts, and the model puts the shortfall where no sample
+contradicts it. The dip remains with a Matérn kernel, and vanishes with eight well-known targets in place of the network.
 """
 
 

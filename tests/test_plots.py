@@ -150,3 +150,15 @@ def test_mistakes_are_named(fit, draw, message):
     with pytest.raises(tfgp.InputError, match=message):
         draw(fit)
     assert not plt.get_fignums()
+
+
+def test_only_the_band_across_a_sampling_gap_is_hatched():
+    data = simulate({"dense": pulse(12), "sparse": pulse(12)}, np.arange(13), seed=1).data
+    data = data.select(exclude=data.samples.query("condition == 'sparse' and 2 < time < 10").index)
+    fit = tfgp.Linear(data).fit("laplace", seed=1, draws=100)
+    ax = fit.plot_activity()
+    (hatched,) = (band.get_paths()[0].vertices[:, 0] for band in ax.collections if band.get_hatch())
+    assert (hatched.min(), hatched.max()) == (2, 10)
+    assert "sparsely" in ax.get_legend().texts[-1].get_text()
+    assert "in sparse can change faster than it was sampled from 2 to 10" in " ".join(fit.check()["message"])
+    assert not any(band.get_hatch() for band in fit.plot_activity(conditions="dense").collections)

@@ -1,12 +1,14 @@
 """`fit.check()`: whether the model suits the data, and whether the data or the priors made the result."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import combinations, pairwise
+from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import fdtrc
 
+from tfgp.analysis.gaps import sampling_gaps
 from tfgp.analysis.summary import RESPONDS, flat_draws
 from tfgp.models import programs
 from tfgp.models.priors import Prior
@@ -135,18 +137,10 @@ def _unexplained(fit: "Fit", agreement: _Agreement) -> Iterator[Finding]:
 
 
 def _gaps(fit: "Fit") -> Iterator[Finding]:
-    """Across a gap the band is only as right as the ODE, since no sample can contradict it."""
-    design = fit.model.problem.design
-    if "lengthscale" not in fit.model.problem.table.slices:
-        return
-    lengthscale = np.median(flat_draws(fit, "lengthscale"), axis=0).min()
-    by_gaps: dict[str, list[str]] = {}
-    for condition, samples in design.data.samples.groupby("condition", sort=False):
-        times = np.union1d(np.maximum(samples["time"], design.start), [design.start, design.times[-1]])
-        if gaps := [f"{a:g} to {b:g}" for a, b in pairwise(times) if b - a > 1.25 * lengthscale]:
-            by_gaps.setdefault(f"{listed(gaps)} {design.data.time_unit or ''}".strip(), []).append(
-                str(condition)
-            )
+    design, by_gaps = fit.model.problem.design, defaultdict(list)
+    for condition, gaps in sampling_gaps(fit).items():
+        when = listed(f"{first:g} to {last:g}" for first, last in gaps)
+        by_gaps[f"{when} {design.data.time_unit or ''}".strip()].append(condition)
     for when, conditions in by_gaps.items():
         where = f" in {listed(conditions)}" if design.offsets.conditions else ""
         message = (

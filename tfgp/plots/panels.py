@@ -9,7 +9,9 @@ import pandas as pd
 import pytensor.tensor as pt
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
+from tfgp.analysis.gaps import sampling_gaps
 from tfgp.errors import InputError, known_names
 from tfgp.plots.style import (
     BAND_ALPHA,
@@ -17,6 +19,7 @@ from tfgp.plots.style import (
     add_legend,
     draw_band,
     draw_points,
+    gap_handle,
     level_label,
     plain,
     single_axes,
@@ -53,6 +56,7 @@ class Panels:
         self.curves = self.design.curves[self.design.curves["condition"].isin(shown)]
         self._band_alpha = BAND_ALPHA if len(self.curves) < 3 else 0.7 * BAND_ALPHA
         self._sampling_times = self.design.data.samples.groupby("condition")["time"].unique()
+        self._gaps = {name: gaps for name, gaps in sampling_gaps(fit).items() if name in shown}
         # If the conditions were sampled at different times, the reader must see where each curve has data.
         self.marks_samples = min(map(len, self._sampling_times)) < len(self.design.times)
 
@@ -75,7 +79,7 @@ class Panels:
 
     def activity(self, ax: Axes, tf: str, log: bool) -> None:
         for band, style in self._by_curve(self._activity[self._activity["tf"] == tf]):
-            line = draw_band(ax, band, style, self._band_alpha)
+            line = self._draw(ax, band, style)
             if self.marks_samples:
                 sampled = np.isin(band["time"], self._sampling_times[band["condition"].iloc[0]])
                 line.set(marker=style.marker, markevery=sampled.tolist(), ms=4, mfc="white")
@@ -98,23 +102,27 @@ class Panels:
 
     def gene(self, ax: Axes, name: str) -> None:
         for band, style in self._by_curve(self._expression[self._expression["gene"] == name]):
-            draw_band(ax, band, style, self._band_alpha)
+            self._draw(ax, band, style)
         for points, style in self._by_curve(self._observations[self._observations["gene"] == name]):
             draw_points(ax, points, style)
         ax.set_title(plain(name) + ("" if name in self.design.targets else " mRNA"), fontsize="medium")
         ax.set_xlabel(time_label(self.design.data.time_unit))
         ax.set_ylabel(level_label(self.design.data.kind))
 
+    def _draw(self, ax: Axes, band: pd.DataFrame, style: Style) -> Line2D:
+        return draw_band(ax, band, style, self._band_alpha, self._gaps.get(band["condition"].iloc[0], []))
+
     def _by_curve(self, table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Style]]:
         for curve in self.curves.to_dict("records"):
             yield rows_of(table, curve), self._style(curve)
 
     def handles(self, markers: bool = False) -> dict[str, Artist]:
-        """Legend entries, if the model has more than one curve to tell apart."""
-        if len(self.design.curves) == 1:
-            return {}
-        curves = self.curves.to_dict("records")
-        return {self.label(curve): self._style(curve).handle(markers) for curve in curves}
+        """Legend entries for the curves, if the model has more than one, and for gaps."""
+        curves = self.curves.to_dict("records") if len(self.design.curves) > 1 else []
+        entries: dict[str, Artist] = {
+            self.label(curve): self._style(curve).handle(markers) for curve in curves
+        }
+        return entries | ({"sparsely sampled": gap_handle()} if self._gaps else {})
 
     def label(self, curve: dict[Any, Any]) -> str:
         parts = [curve["condition"]] if len(self.design.data.conditions) > 1 else []

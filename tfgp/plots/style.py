@@ -1,16 +1,18 @@
 """Colours, labels and figures that every plot shares. Nothing here changes Matplotlib's global settings."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart; yellow last, as it is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
@@ -18,6 +20,7 @@ GREY = "#555555"
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 LINES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 BAND_ALPHA = 0.2
+_HATCHED: dict[str, Any] = {"hatch": "////", "facecolor": "none", "linewidth": 0, "alpha": 0.35}
 
 
 class Style(NamedTuple):
@@ -86,10 +89,28 @@ def add_legend(owner: Axes | Figure, handles: Mapping[str, Artist], **options: A
     return legend
 
 
-def draw_band(ax: Axes, band: pd.DataFrame, style: Style, alpha: float = BAND_ALPHA) -> Line2D:
-    """One curve from a table of time, median, lower and upper."""
-    ax.fill_between(band["time"], band["lower"], band["upper"], color=style.colour, alpha=alpha, lw=0)
-    return ax.plot(band["time"], band["median"], color=style.colour, ls=style.line, lw=1.6)[0]
+def draw_band(
+    ax: Axes,
+    band: pd.DataFrame,
+    style: Style,
+    alpha: float = BAND_ALPHA,
+    gaps: Sequence[tuple[float, float]] = (),
+) -> Line2D:
+    """One curve from a table of time, median, lower and upper. Across `gaps` it is hatched and faint."""
+    time, colour = band["time"].to_numpy(), style.colour
+    inside = [(first < time) & (time < last) for first, last in gaps]
+    firm = ~np.any([*inside, np.zeros(len(time), bool)], axis=0)
+    ax.fill_between(time, band["lower"], band["upper"], firm, color=colour, alpha=alpha, lw=0)
+    line = ax.plot(time, band["median"].where(firm), color=colour, ls=style.line, lw=1.6)[0]
+    for first, last in gaps:
+        part = band[band["time"].between(first, last)]
+        ax.fill_between(part["time"], part["lower"], part["upper"], edgecolor=colour, **_HATCHED)
+        ax.plot(part["time"], part["median"], color=colour, ls=style.line, lw=0.8, alpha=0.5)
+    return line
+
+
+def gap_handle() -> Patch:
+    return Patch(edgecolor=GREY, **_HATCHED)
 
 
 def draw_points(ax: Axes, points: pd.DataFrame, style: Style) -> None:
