@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
 import numpy as np
+import pandas as pd
 import workloads
 from workloads import CASES, FIFTY_GENES, QUIET, SEPARATE, Sampling, timed
 
@@ -188,6 +189,22 @@ def scaling() -> Iterator[Row]:
         )
 
 
+def reading() -> Iterator[Row]:
+    rng, path = np.random.default_rng(1), Path(SCRATCH.name, "counts.csv")
+    design = pd.MultiIndex.from_product(
+        [range(5), range(4), range(25)], names=["condition", "replicate", "time"]
+    )
+    samples = design.to_frame(index=False).rename(index="S{}".format)
+    counts = rng.poisson(rng.lognormal(3, 2, (60_000, 1)) * rng.gamma(20, 1 / 20, (60_000, len(samples))))
+    pd.DataFrame(counts, columns=samples.index).rename(index="G{}".format).rename_axis("gene").to_csv(path)
+    readers = partial(tfgp.read, path, samples), partial(pd.read_csv, path)
+    ours, plain = (min(timed(reader)[0] for _ in range(3)) for reader in readers)
+    work = "reading and checking 60,000 genes × 500 samples"
+    yield Row(
+        work, duration(ours), f"`pandas.read_csv` alone {duration(plain)}", f"{plain / ours:.1f}×", "", None
+    )
+
+
 def command_line() -> Iterator[Row]:
     faulty = Path(SCRATCH.name, "faulty.csv")
     faulty.write_text("gene,time,value\nA,0,1\nA,1,two\nA,2,3\n")
@@ -214,6 +231,7 @@ ROWS: dict[str, Callable[[], Iterator[Row]]] = {
     "laplace": laplace,
     "second-data-set": second_data_set,
     "scaling": scaling,
+    "reading": reading,
     "command-line": command_line,
 }
 

@@ -11,7 +11,6 @@ import numpy as np
 from scipy.stats import spearmanr
 
 import tfgp
-from tfgp.analysis.convergence import convergence
 
 PAGE = """# p53 in irradiated MCF-7 cells
 
@@ -57,7 +56,7 @@ def main(path: str) -> None:
     means = activity.query("time >= 3").groupby("condition")["median"].mean().sort_values(ascending=False)
     page = PAGE.format(
         targets=len(fit.model.targets),
-        nuts=convergence(fit),
+        nuts=fit.convergence,
         first=peak((0, 5.5)),
         trough=middle.idxmin(),
         second=peak((5.5, 10.5)),

@@ -10,7 +10,6 @@ import xarray as xr
 from scipy.special import logsumexp
 
 import tfgp
-from tfgp.analysis.convergence import convergence
 from tfgp.models.settings import Motif
 from tfgp.simulation import pulse, step, two_pulses
 
@@ -70,7 +69,7 @@ def test_units_do_not_matter(fits, truth, method, tolerance):
 
 @pytest.mark.parametrize("replicates", ["shared", "separate"])
 def test_nuts_converges_on_p53(p53, replicates):
-    state = convergence(tfgp.Linear(p53, replicates=replicates).fit(seed=0))
+    state = tfgp.Linear(p53, replicates=replicates).fit(seed=0).convergence
     assert state.divergences == 0 and state.rhat <= 1.01 and state.ess >= 1000
 
 

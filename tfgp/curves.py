@@ -55,7 +55,9 @@ class Curves:
 
     def thinned(self, most: int) -> "Curves":
         """At most so many draws, evenly spaced."""
-        draws = evenly_thinned(len(self.weights), most)
+        return self.subset(evenly_thinned(len(self.weights), most))
+
+    def subset(self, draws: np.ndarray) -> "Curves":
         values = self.values[draws] if len(self.values) > 1 else self.values
         return replace(self, values=values, weights=self.weights[draws], scale=self.scale[draws])
 

@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from tfgp.analysis import checks, features, importance, predictive, summary
+from tfgp.analysis.convergence import Convergence, convergence
 from tfgp.curves import Curves, band_table
 from tfgp.inference.resolution import log_marginal_likelihood
 from tfgp.results import curves_of
@@ -51,6 +52,11 @@ class Fit:
         if mode is not None:
             return log_marginal_likelihood(problem, mode.values[0], mode.weights[0])
         return log_marginal_likelihood(problem, problem.table.flatten(self.params))
+
+    @cached_property
+    def convergence(self) -> Convergence | None:
+        """For a NUTS fit: its divergences, highest R-hat and lowest bulk ESS."""
+        return convergence(self) if self.method == "nuts" else None
 
     @cached_property
     def pareto_k(self) -> float | None:

@@ -70,10 +70,8 @@ def _of_draws(
         )
     observations = len(problem.design.value)
     pointwise = len(values) * observations <= _MOST_POINTWISE if pointwise is None else pointwise
-    with np.errstate(all="ignore"):
-        weights, activity, effect, total, *terms = problem.function(builder)(
-            values, weights, keep=4 + bool(pointwise)
-        )
+    outputs = problem.function(builder)(values, weights, keep=5 if pointwise else 4)
+    weights, activity, effect, total, *terms = outputs
     stats = {"log_prior": log_prior, **_densities(draws, total + log_prior, weights), **draws.stats}
     groups = {"sample_stats": _by_chain(draws.chains, {name: ((), x) for name, x in stats.items()})}
     if pointwise:
@@ -86,8 +84,7 @@ def _of_draws(
 def _of_estimate(problem: Problem, values: np.ndarray, mode: np.ndarray, weights: Any) -> _Summary:
     """The parameters are reported at the scale of the most probable curve."""
     (activity,) = problem.function(programs.activity)(values[0], np.concatenate([mode[None], weights]))
-    with np.errstate(all="ignore"):
-        effect = problem.function(programs.summarise)(values, mode)[2]
+    effect = problem.function(programs.summarise)(values, mode)[2]
     scale = _scale(problem, activity, effect)
     group = xr.Dataset({WEIGHTS: (_BY_CURVE, mode), "scale": ("source", scale[0])})
     return _Summary(weights, activity[1:], effect, scale[1:], scale[:1], {"mode": group})

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from tfgp.analysis import model_checks
-from tfgp.analysis.convergence import convergence
 from tfgp.analysis.importance import USABLE_K
 from tfgp.analysis.model_checks import Finding
 from tfgp.inference.resolution import TAIL_TOLERANCE, tolerance_of
@@ -31,7 +30,7 @@ def check(fit: "Fit") -> pd.DataFrame:
 
 
 def _sampler(fit: "Fit") -> Iterator[Finding]:
-    if fit.method == "nuts" and (state := convergence(fit)).marginal:
+    if (state := fit.convergence) and state.marginal:
         yield Finding(
             "sampler",
             "serious" if state.failed else "note",

@@ -24,7 +24,6 @@ import pandas as pd
 from arviz_stats.base import array_stats
 from scipy.special import ndtri
 
-from tfgp.analysis.convergence import convergence
 from tfgp.analysis.sameness import require_same
 from tfgp.analysis.summary import flat_draws
 from tfgp.errors import InputError
@@ -136,7 +135,7 @@ def compare(approximation: "Fit", nuts: "Fit") -> Comparison:
         **_measures(approximation, nuts, quantities)
     )
     table["grade"] = _grades(table)
-    verdict = None if convergence(nuts).failed else max(table["grade"], key=GRADES.index)
+    verdict = None if nuts.convergence and nuts.convergence.failed else max(table["grade"], key=GRADES.index)
     return Comparison(approximation, nuts, quantities, table, verdict)
 
 

@@ -42,4 +42,6 @@ def convergence(fit: "Fit") -> Convergence:
     rhat = array_stats.rhat(chains, chain_axis=0, draw_axis=1)
     divergences = int(fit.idata["sample_stats"]["diverging"].sum())
     worst = np.nan_to_num(rhat, nan=np.inf).max()
-    return Convergence(divergences, len(draws), float(worst), float(ess.min()), names[wanted][ess.argmin()])
+    return Convergence(
+        divergences, len(draws), float(worst), float(ess.min()), str(names[wanted][ess.argmin()])
+    )

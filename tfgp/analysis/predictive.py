@@ -18,10 +18,15 @@ from tfgp.results import assemble, curves_of
 if TYPE_CHECKING:
     from tfgp.fit import Fit
 
+_NUMBERS_AT_ONCE = 1_000_000
+
 
 def _replicated(curves: Curves, like: xr.DataTree, rng: np.random.Generator) -> xr.Dataset:
-    *moments, _ = curves.evaluate(curves.problem.function(programs.observation_moments))
-    draws = OBSERVATIONS[curves.problem.form.kind].random(*moments, rng=rng, size=None)
+    problem, count = curves.problem, len(curves.weights)
+    moments, random = problem.function(programs.observation_moments), OBSERVATIONS[problem.form.kind].random
+    draws = np.empty((count, len(problem.design.value)))
+    for some in np.array_split(np.arange(count), 1 + draws.size // _NUMBERS_AT_ONCE):
+        draws[some] = random(*curves.subset(some).evaluate(moments)[:3], rng=rng, size=None)
     sizes, coords = like["latent"].sizes, {**like["latent"].coords, **like["observed_data"].coords}
     shaped = np.reshape(draws, (sizes["chain"], sizes["draw"], -1))
     return xr.Dataset({OBSERVED: (("chain", "draw", "observation"), shaped)}, coords)

@@ -5,6 +5,7 @@ import gzip
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -79,6 +80,7 @@ def _mcf7_samples() -> pd.DataFrame:
     return samples[samples["time"] <= 12]
 
 
+@cache  # reading R's format takes seconds
 def _symbols() -> pd.Series:
     """The first symbol of each Entrez ID."""
     import rdata

@@ -74,6 +74,7 @@ class _Bound:
     def __init__(self, program: Program, data: list[np.ndarray]) -> None:
         self._program, self._data, self._at_once = program, data, 0
 
+    @np.errstate(all="ignore")  # as in machine code, a failure shows in the result
     def __call__(self, *inputs: np.ndarray, keep: int | None = None) -> Sequence[np.ndarray]:
         """The outputs, or the first `keep` of them."""
         stacks = [x.ndim > rank for x, rank in zip(inputs, self._program.ranks, strict=True)]

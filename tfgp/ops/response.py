@@ -56,6 +56,7 @@ def _forward(
     value, slope = np.empty((len(decay), len(wanted), columns)), np.empty((len(decay), len(wanted), columns))
     weights = np.empty((len(lengths), 3, nodes + 1))
     state = np.empty((len(steps) + 1, 2, columns))
+    wide = columns >= 16  # then the loop over columns goes innermost, where it is vectorised
     for row in range(len(decay)):
         _fill_weights(weights, decay[row], lengths, polynomials)
         own = np.uint64(source[row])  # unsigned indices spare Numba its checks for negative ones
@@ -68,11 +69,16 @@ def _forward(
             for c in range(columns):
                 x = fade * state[before, 0, c]
                 dx = fade * state[before, 1, c] + fade_slope * state[before, 0, c]
-                for k in range(nodes):
+                for k in range(0 if wide else nodes):
                     u = inputs[own, np.uint64(first + k), c]
                     x += weights[kind, 0, k] * u
                     dx += weights[kind, 1, k] * u
                 state[i + 1, 0, c], state[i + 1, 1, c] = x, dx
+            for k in range(nodes if wide else 0):
+                weight, weight_slope, node = weights[kind, 0, k], weights[kind, 1, k], np.uint64(first + k)
+                for c in range(columns):
+                    state[i + 1, 0, c] += weight * inputs[own, node, c]
+                    state[i + 1, 1, c] += weight_slope * inputs[own, node, c]
         for t in range(len(wanted)):
             for c in range(columns):
                 value[row, t, c], slope[row, t, c] = state[wanted[t], 0, c], state[wanted[t], 1, c]

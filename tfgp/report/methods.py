@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from tfgp import __version__
-from tfgp.analysis.convergence import convergence
 from tfgp.results import normalised_tfs
 from tfgp.wording import counted, listed
 
@@ -64,8 +63,7 @@ def _inference(fit: "Fit") -> str:
     opening = f"The model was fitted by {METHOD_NAMES[fit.method]} with seed {fit.seed}"
     if fit.method == "ml":
         return f"{opening}. Bands hold 95% of the curve's posterior at the estimated parameters."
-    if fit.method == "nuts":
-        state = convergence(fit)
+    if state := fit.convergence:
         detail = (
             f"{counted(sizes['chain'], 'chain')} of {sizes['draw']:,} draws, "
             f"{counted(state.divergences, 'divergence')}, "
