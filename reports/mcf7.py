@@ -36,7 +36,7 @@ The fit was not given the measured half-lives (GEO GSE49831), whose two replicat
 
 The Nutlin series has no sample between 0 and 3 h, and the hatched band there is too narrow: do not believe its dip.
 Probably slow targets rise less than a linear response predicts, and the model puts the shortfall where no sample
-contradicts it. The dip remains with a Matérn kernel, and vanishes with eight well-known targets in place of the network.
+contradicts it. The dip remains with a Matérn kernel, and vanishes with eight known targets in place of the network.
 """
 
 
