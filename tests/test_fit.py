@@ -195,8 +195,17 @@ def test_each_motif_recovers_curves_that_no_gp_made(motif, model, shape, request
     # Some target must be short of saturation at the peak, or nothing tells how high the peak is.
     params = {"michaelis": np.geomspace(0.5, 20, 8)} if motif in ("michaelis_menten", "repression") else {}
     truth = tfgp.simulate(shape(12), times, motif=motif, genes=8, noise=0.05, params=params, seed=5)
-    fit = model(truth.data, tf="TF").fit(seed=1, chains=1, draws=200, tune=200)
+    # Two pulses of a repressor reach only 0.952, which takes many draws to tell from the limit.
+    effort = {"draws": 2000} if motif == "repression" and shape is two_pulses else {"chains": 1, "draws": 200}
+    fit = model(truth.data, tf="TF").fit(seed=1, **effort)
     assert np.corrcoef(fit.activity(times)["median"], truth.activity(times))[0, 1] >= 0.95
+
+
+def test_divergent_sampling_is_repeated_with_shorter_steps_unless_the_user_chose(truth, monkeypatch):
+    monkeypatch.setattr("tfgp.inference.nuts._usual_acceptance", lambda mode: 0.05)
+    model = tfgp.Linear(truth.data)
+    assert model.fit(seed=1, draws=200, target_accept=0.05).convergence.divergences > 10
+    assert model.fit(seed=1, draws=200).convergence.divergences == 0
 
 
 def test_conditions_doubtful_targets_and_counts():

@@ -23,6 +23,7 @@ _STATS = ("diverging", "energy", "n_steps", "step_size", "depth", "maxdepth_reac
 # do no harm in them, so their steps are long. Beyond a few hundred dimensions they would need too many draws.
 _PILOT = {"chains": 4, "tune": 30, "target_accept": 0.8, "maxdepth": 6}
 _PILOT_RUNS, _MOST_PILOTED = 3, 500
+_TOLERATED_DIVERGENCES = 0.001  # a small model is quickly sampled again
 
 
 def fit(
@@ -51,15 +52,13 @@ def fit(
     for _ in range(_PILOT_RUNS * piloted):
         pilot = sample("Exploring", draws=max(80, size // 2), **_PILOT)
         space.learn_from(np.concatenate(pilot.posterior["y"].to_numpy()))
-    trace = sample(
-        "Sampling",
-        chains=chains,
-        tune=tune or (200 if piloted else 300),
-        draws=draws,
-        target_accept=target_accept or _usual_acceptance(mode),
-        # Scales from gradients suit a nearly Gaussian posterior, but cramp the directions that were stretched.
-        adaptation="draw_diag" if piloted else "diag",
-    )
+    # Scales from gradients suit a nearly Gaussian posterior, but cramp the directions that were stretched.
+    adaptation, usual_tune = ("draw_diag", 200) if piloted else ("diag", 300)
+    sample = partial(sample, chains=chains, tune=tune or usual_tune, draws=draws, adaptation=adaptation)
+    trace = sample("Sampling", target_accept=target_accept or _usual_acceptance(mode))
+    diverged = trace.sample_stats["diverging"].mean() > _TOLERATED_DIVERGENCES
+    if diverged and target_accept is None and size <= _MOST_PILOTED:
+        trace = sample("Sampling with shorter steps", target_accept=0.99)
     theta, weights = space.to_model(np.concatenate(trace.posterior["y"].to_numpy()))
     stats = {name: trace.sample_stats[name].to_numpy().ravel() for name in _STATS}
     return Draws(problem, theta, weights, chains, stats)
