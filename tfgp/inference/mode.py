@@ -137,7 +137,8 @@ def _warmed_up(objective: Objective, theta: np.ndarray) -> np.ndarray:
 
 def _climb(objective: Objective, theta: np.ndarray, tolerance: float) -> Mode:
     floor = 1.0 if objective.priors else 0.2
-    steps = 15 if objective.is_small else 50  # a new guide costs a few steps, or with many genes dozens
+    # Rounds are longer where a new guide is dear, or where there are flat ridges to follow to their end.
+    steps = 15 if objective.is_small and objective.priors else 50
     theta, height, converged = _ascend(objective, theta, objective.rough_precision, floor, tolerance, steps)
     problem, values = objective.problem, objective.problem.values(theta)
     latent = conditional(problem, values, objective.weights)
