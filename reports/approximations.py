@@ -17,9 +17,8 @@ Each motif is fitted to its real data with default settings, and each fast metho
 `tfgp.compare`. [docs/results.md](../docs/results.md) defines the measures and the verdicts, and
 [docs/choosing.md](../docs/choosing.md) says which method to use. `python reports/approximations.py` writes this page.
 
-Times are seconds on two cores, after compiling.
-"Curve alone" is the paper's own
-approximation: the parameters are held at the ML estimate, and NUTS samples only the latent curve.
+Times are seconds on two cores, after compiling. "Curve alone" is the paper's own approximation: the parameters are
+held at the ML estimate, and NUTS samples only the latent curve.
 
 Data: p53, Barenco et al. 2006; LexA, Khanin et al. 2006; Mef2, Tomancak et al. 2002.
 """
