@@ -322,6 +322,11 @@ def test_a_mistake_in_the_settings_is_named(truth, settings, message):
         tfgp.Linear(truth.data, **settings)
 
 
+def test_a_misspelt_option_is_named_even_if_it_is_none(truth):
+    with pytest.raises(ValueError, match="Did you mean 'draws'"):
+        tfgp.Linear(truth.data).fit("laplace", darws=None)
+
+
 def test_other_mistakes_are_named(truth, fits):
     frame = truth.data.to_frame()
     genome = tfgp.TimeCourse(

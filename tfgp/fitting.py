@@ -39,8 +39,8 @@ def fit(
     if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
         raise InputError(f"`seed` must be a whole number, 0 or more, not {seed!r}.")
     run = import_module(f"tfgp.inference.{method}").fit
-    options = {name: value for name, value in options.items() if value is not None}
     _check_options(options, [*inspect.signature(run).parameters][3:], method)
+    options = {name: value for name, value in options.items() if value is not None}
     seed = int(np.random.default_rng().integers(2**31) if seed is None else seed)
     rng = np.random.default_rng(seed)
     # The matrices are small: more threads only contend, with each other and with the chains.
@@ -63,6 +63,8 @@ def _check_options(options: Mapping[str, Any], known: list[str], method: str) ->
     for name, value in options.items():
         if name not in known:
             raise unknown_name(f"option of fit({method!r})", name, [*known, "progress", "pointwise"])
+        if value is None:
+            continue
         if name in _FEWEST and not (isinstance(value, Integral) and int(value) >= _FEWEST[name]):
             raise InputError(f"`{name}` must be a whole number, {_FEWEST[name]} or more, not {value!r}.")
         if name == "target_accept" and not (is_number(value) and 0 < value < 1):

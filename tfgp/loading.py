@@ -51,11 +51,8 @@ def load(path: str | PathLike, model: Model | None = None) -> Fit:
                 f"`model` differs in its data or settings from the one that {path} was fitted with."
             )
     problem = model.problem.at(Resolution(**facts["resolution"]))
-    latent = tree["latent"]
-    if (latent["weights"].shape[2:], latent.sizes["entry"]) != (
-        problem.weights_shape,
-        len(problem.table.entries),
-    ):
+    shapes = tree["latent"]["weights"].shape[2:], tree["latent"].sizes["entry"]
+    if shapes != (problem.weights_shape, len(problem.table.entries)):
         raise InputError(
             f"The draws in {path} do not belong to its model, so the file was altered. Fit again."
         )

@@ -49,14 +49,11 @@ class Objective:
         gradients, of_prior = self.problem.function_of_theta(programs.parameter_slopes)(thetas, by_values)
         if not self.priors:
             excess, effects = thetas - np.clip(thetas, *self._bounds), thetas * self._random
-            log_prior, of_prior = (
-                -np.sum(_WALL * excess**2 + effects**2, axis=1) / 2,
-                -_WALL * excess - effects,
-            )
-        finite = np.isfinite(heights + log_prior + gradients.sum(axis=1))
-        return np.where(finite, heights + log_prior, -np.inf), np.where(
-            finite[:, None], gradients + of_prior, 0
-        )
+            log_prior = -np.sum(_WALL * excess**2 + effects**2, axis=1) / 2
+            of_prior = -_WALL * excess - effects
+        heights = heights + log_prior
+        finite = np.isfinite(heights + gradients.sum(axis=1))
+        return np.where(finite, heights, -np.inf), np.where(finite[:, None], gradients + of_prior, 0)
 
     def joint(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """With the weights not integrated out: each row is θ and then they."""
