@@ -93,3 +93,39 @@ def test_mcf7s_technical_factor_is_not_the_p53_response(mcf7):
 
 def test_mcf7_half_lives_are_in_hours(load_or_skip):
     assert load_or_skip(datasets.mcf7_half_lives)["CDKN1A"] == pytest.approx(4.9, abs=0.05)
+
+
+def test_nfkb(load_or_skip):
+    mrna, nascent, emsa = map(load_or_skip, (datasets.nfkb, datasets.nfkb_nascent, datasets.nfkb_measured))
+    assert (mrna.matrix.shape, mrna.conditions, mrna.kind) == ((177, 42), ["LPS", "TNF", "IL1"], "normalised")
+    assert (nascent.matrix.shape, nascent.conditions) == ((177, 12), ["LPS", "TNF"])
+    assert mrna.matrix.loc["Egr4", "TNF_rep1_t1"] == 9.9442
+    assert emsa.loc[emsa["value"].idxmax()].tolist() == ["LPS", 1.5, 42.6]
+
+
+def test_smad(load_or_skip):
+    genes, protein = map(load_or_skip, (datasets.smad, datasets.smad_measured))
+    assert (genes.matrix.shape, genes.conditions) == ((12, 30), ["TGFb", "untreated"])
+    assert genes.matrix.loc["Bmp4", "TGFb_rep1_t10"] == 2.7801
+    assert protein.loc[protein["value"].idxmax()].tolist() == ["TGFb", 1, 58.37]
+
+
+def test_dbp_peaks_at_dusk_in_the_liver(load_or_skip):
+    liver = load_or_skip(datasets.liver)
+    assert (liver.matrix.shape, liver.conditions) == ((25546, 36), ["HFD", "NC"])
+    assert liver.samples["time"][liver.matrix.loc["Dbp"].idxmax()] in (8, 12)
+
+
+@pytest.mark.parametrize(
+    ("organism", "edges", "edge"),
+    [("human", 13223, ["TP53", "MDM2", 1]), ("mouse", 12895, ["Trp53", "Mdm2", 1])],
+)
+def test_dorothea(load_or_skip, organism, edges, edge):
+    network = load_or_skip(lambda: datasets.network(organism))
+    assert len(network) == edges
+    assert edge in network.to_numpy().tolist()
+
+
+def test_an_unknown_organism():
+    with pytest.raises(InputError, match="human, mouse"):
+        datasets.network("yeast")

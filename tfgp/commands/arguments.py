@@ -13,6 +13,7 @@ MOTIFS = {
     "repression": "Repression",
     "cascade": "Cascade",
 }
+NETWORKS = {"dorothea": "human", "dorothea-mouse": "mouse"}
 
 type Flags = dict[str, dict[str, Any]]
 
@@ -67,7 +68,7 @@ def _list(help: str) -> dict[str, Any]:
     return _flag("A,B", help, names, action="extend")
 
 
-_NETWORK = "a table of source, target and optional signed weight"
+_NETWORK = f"a table of source, target and optional signed weight; or {' or '.join(NETWORKS)}"
 
 # By the function that takes them. Each flag is its argument's name, with dashes.
 READ: Flags = {

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 import tfgp
-from tfgp.commands.arguments import MODEL, READ, SELECT, flag_of, names, with_flags
-from tfgp.data import TimeCourse, match_network, read, read_half_lives, read_network
+from tfgp.commands.arguments import MODEL, NETWORKS, READ, SELECT, flag_of, names, with_flags
+from tfgp.data import TimeCourse, datasets, match_network, read, read_half_lives, read_network
 from tfgp.data.table import load_table
 from tfgp.errors import FitWarning, InputError
 
@@ -37,13 +37,18 @@ def read_data(options: Options) -> TimeCourse:
     return data
 
 
+def load_network(name: str) -> pd.DataFrame:
+    """A public network by its name, or else a file."""
+    return datasets.network(NETWORKS[name]) if name in NETWORKS else read_network(name)
+
+
 def build_model(data: TimeCourse, options: Options) -> "Model":
     """Files and names are checked first, so that a mistake in them does not wait for PyMC to load."""
     settings = given(options, MODEL)
     if "network" in settings:
         if "targets" in settings:
             raise InputError("Give either --targets or --network, not both.")
-        settings["targets"] = read_network(settings.pop("network"))
+        settings["targets"] = load_network(settings.pop("network"))
         match_network(settings["targets"], data.genes, settings.get("tf"))
     elif settings.get("targets"):
         data.select(genes=settings["targets"])

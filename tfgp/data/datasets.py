@@ -1,4 +1,4 @@
-"""Public time courses. Each is downloaded on first use, unless the folder TFGP_DATA holds its files."""
+"""Public data. Each set is downloaded on first use, unless the folder TFGP_DATA holds its files."""
 
 import csv
 import gzip
@@ -12,8 +12,11 @@ import numpy as np
 import pandas as pd
 
 from tfgp.data import downloads
+from tfgp.data.columns import without_versions
+from tfgp.data.network import read_network
 from tfgp.data.reading import read
 from tfgp.data.timecourse import TimeCourse
+from tfgp.errors import unknown_name
 
 
 def p53() -> TimeCourse:
@@ -58,7 +61,12 @@ def mcf7() -> TimeCourse:
     """
     samples = _mcf7_samples().drop("GSM2671258")
     counts = pd.read_csv(downloads.MCF7_COUNTS.fetch(), sep="\t", index_col=0)[samples.index]
-    data = read(counts.groupby(_symbols()).sum(), samples, values="counts", time_unit="h")
+    data = read(
+        counts.groupby(_symbols(downloads.HUMAN_GENES, "entrez")).sum(),
+        samples,
+        values="counts",
+        time_unit="h",
+    )
     return replace(data, notes=("Sample GSM2671258 is not MCF-7 and was left out.", *data.notes))
 
 
@@ -66,6 +74,89 @@ def mcf7_half_lives() -> pd.Series:
     """Measured mRNA half-lives in MCF-7, in hours, by symbol: the geometric mean of GSE49831's replicates."""
     minutes = pd.read_csv(downloads.MCF7_HALF_LIVES.fetch(), sep=" ", keep_default_na=False)
     return np.exp(np.log(minutes / 60).mean(axis=1)).rename("half_life").rename_axis("gene")
+
+
+def nfkb() -> TimeCourse:
+    """RPKM of 177 induced genes in mouse fibroblasts under LPS, TNF or IL1, up to 8 h, in 2 replicates.
+
+    Some genes, such as Fos, follow other TFs than NF-κB. By Sen et al. (2020).
+    """
+    header = r"^X(?P<time>[\d.]+)\.ifnr(?P<condition>\.l|\.t|)\.(?P<replicate>\d)$"
+    return _rpkm(downloads.NFKB_MRNA, header, {".l": "LPS", ".t": "TNF", "": "IL1"})
+
+
+def nfkb_nascent() -> TimeCourse:
+    """RPKM of chromatin-bound RNA in the cells of `nfkb()`, under LPS or TNF."""
+    header = r"^I_(?P<condition>[LT])_(?P<time>[\d.]+)$"
+    return _rpkm(downloads.NFKB_CHROMATIN_RNA, header, {"L": "LPS", "T": "TNF"})
+
+
+def nfkb_measured() -> pd.DataFrame:
+    """Nuclear NF-κB by EMSA in the cells of `nfkb()`: condition, time in hours, and value."""
+    emsa = pd.read_csv(downloads.NFKB_EMSA.fetch()).melt("Time", var_name="condition")
+    return emsa.assign(time=emsa["Time"] / 60)[["condition", "time", "value"]]
+
+
+def smad() -> TimeCourse:
+    """Fold changes of 12 genes by qPCR, with TGFb and untreated, up to 10 h, in 3 replicates.
+
+    Dnmt3a, Jun, Klf10, Ski, Skil, Smad7 and Sox4 rise. By Lucarelli et al. (2018), from the PEtab collection.
+    """
+    rows = _lucarelli("gene_expression")
+    rows["gene"] = rows["observableId"].str.split("_").str[0]
+    rows["condition"] = rows["simulationConditionId"].map(
+        {"model1_data13": "TGFb", "model1_data9": "untreated"}
+    )
+    rows = rows.dropna(subset="condition").sort_values(["condition", "gene"], kind="stable")
+    rows["replicate"] = rows.groupby(["gene", "condition", "time"]).cumcount() + 1
+    table = rows[["gene", "condition", "replicate", "time", "value"]].round(4)
+    return read(table, values="gaussian", time_unit="h")
+
+
+def smad_measured() -> pd.DataFrame:
+    """The mean percentage of Smad2 and Smad3 that is phosphorylated in `smad()`: condition, hours, value."""
+    means = _lucarelli("^S23IP_ppS[23].*time_course").groupby("time", as_index=False)["value"].mean()
+    return means.round(2).assign(condition="TGFb")[["condition", "time", "value"]]
+
+
+def liver() -> TimeCourse:
+    """RNA-seq counts of mouse liver every 4 h over a day, in 3 replicates, by symbol or else Ensembl ID.
+
+    The conditions are HFD (high-fat diet) and NC (normal chow). GEO GSE108688, from compareRhythms.
+    """
+    counts = _r_object(downloads.LIVER).to_pandas()
+    ids = counts.index.to_series()
+    symbols = without_versions(ids).map(_symbols(downloads.MOUSE_GENES, "ensgene"))
+    counts = counts.groupby(symbols.fillna(ids)).sum()
+    samples = counts.columns.to_series().str.extract(r"(?P<condition>.+)_ZT(?P<time>\d+)_(?P<replicate>\d)")
+    return read(counts[counts.any(axis=1)], samples, values="counts", time_unit="h")
+
+
+def network(organism: str = "human") -> pd.DataFrame:
+    """DoRothEA's signed regulons of confidence A to C, as source, target and weight, for human or mouse.
+
+    By Garcia-Alonso et al. (2019).
+    """
+    files = {"human": downloads.DOROTHEA_HUMAN, "mouse": downloads.DOROTHEA_MOUSE}
+    if organism not in files:
+        raise unknown_name("organism", organism, files)
+    edges = _r_object(files[organism]).query("confidence in ['A', 'B', 'C']")
+    return read_network(edges[["tf", "target", "mor"]])
+
+
+def _rpkm(file: downloads.PublicFile, header: str, conditions: dict[str, str]) -> TimeCourse:
+    """The columns that match `header`, whose groups describe the samples."""
+    rpkm = pd.read_csv(file.fetch(), index_col=0).rename_axis("gene").round(4)
+    samples = rpkm.columns.to_series().str.extract(header).dropna()
+    samples["condition"] = samples["condition"].map(conditions)
+    rows = rpkm.melt(var_name="column", ignore_index=False).join(samples, on="column", how="inner")
+    return read(rows.drop(columns="column"), values="normalised", time_unit="h")
+
+
+def _lucarelli(observables: str) -> pd.DataFrame:
+    rows = pd.read_csv(downloads.SMAD.fetch(), sep="\t")
+    rows = rows.assign(time=rows["time"] / 60, value=rows["measurement"])
+    return rows[rows["observableId"].str.contains(observables)].copy()
 
 
 def _mcf7_samples() -> pd.DataFrame:
@@ -80,15 +171,19 @@ def _mcf7_samples() -> pd.DataFrame:
     return samples[samples["time"] <= 12]
 
 
+def _symbols(file: downloads.PublicFile, ids: str) -> pd.Series:
+    """The first symbol of each ID in a table of annotables."""
+    genes = _r_object(file).dropna(subset=[ids, "symbol"])
+    return genes[genes["symbol"] != ""].drop_duplicates(ids).set_index(ids)["symbol"]
+
+
 @cache  # reading R's format takes seconds
-def _symbols() -> pd.Series:
-    """The first symbol of each Entrez ID."""
+def _r_object(file: downloads.PublicFile) -> Any:
     import rdata
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Missing constructor")  # a tibble is read as a plain data frame
-        genes = rdata.read_rda(downloads.GENE_SYMBOLS.fetch())["grch38"].dropna(subset=["entrez", "symbol"])
-    return genes[genes["symbol"] != ""].drop_duplicates("entrez").set_index("entrez")["symbol"]
+        return rdata.read_rda(file.fetch())[file.name.removesuffix(".rda")]
 
 
 def _matlab(file: downloads.PublicFile) -> dict[str, Any]:

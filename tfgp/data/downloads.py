@@ -15,6 +15,13 @@ _GSE49831 = (
     "/simulation%20data/raw%20code/p53%20target%20half-lives"
 )
 _ANNOTABLES = f"{_GITHUB}/stephenturner/annotables/d2e86c7e2ca024d332e0b77db208ae685f59a527/data"
+_SEN = f"{_GITHUB}/biomystery/duration_decode_fig_v2/37be90e56f6e4a9c726990c09e0adc114dcc8efc/data"
+_LUCARELLI = (
+    f"{_GITHUB}/Benchmarking-Initiative/Benchmark-Models-PEtab/4d2085084b289f6215a95475b1ee639fd7d42283"
+    "/Benchmark-Models/Lucarelli_CellSystems2018"
+)
+_COMPARE_RHYTHMS = f"{_GITHUB}/bharathananth/compareRhythms/0188a333229880f29e9832959998ce64efe377a7/data"
+_DOROTHEA = f"{_GITHUB}/bioc/dorothea/93c8143210fc72356c6b316b06678f7c52201428/data"
 
 
 class DownloadError(InputError):
@@ -78,6 +85,34 @@ MCF7_HALF_LIVES = PublicFile(
     "GSE49831_MCF7_halflives.txt",
     "b35c52462b9c5e5e419511fd61f570c08139fcf8583db1b098f85f47a235cef5",
 )
-GENE_SYMBOLS = PublicFile(
+HUMAN_GENES = PublicFile(
     _ANNOTABLES, "grch38.rda", "3bc604e67fb1ae4fd51c47612c7dc38f936dd889905724803290e5ff39634c45"
+)
+MOUSE_GENES = PublicFile(
+    _ANNOTABLES, "grcm38.rda", "a2a24be672f70829ebf666a531621c201486c29f38fa883403c3c2a0c7d1c746"
+)
+NFKB_MRNA = PublicFile(
+    _SEN, "mRNA.nfkbgene.rpkm.csv", "a4b91c3411a4fd9fe1ca0ec6d4dbe5db6e2dc7e3d87d039cdfb5665eb9f9724d"
+)
+NFKB_CHROMATIN_RNA = PublicFile(
+    _SEN, "caRNA-exon-rpkm.csv", "8cce4c95e1916f701e87aed0c0f6a85ffbfbfd5f17626a335dfd1641d6e7db4a"
+)
+NFKB_EMSA = PublicFile(
+    _SEN, "Final_EMSA_ifnar.csv", "2257cf343a9f398fa584a9abe73239ca2c170a93b6ffc02ee04d10ead9ee86c9"
+)
+SMAD = PublicFile(
+    _LUCARELLI,
+    "measurementData_Lucarelli_CellSystems2018.tsv",
+    "cf9753d969c930c8054c33fb4c318cadb67862df31050491ae80b2b399ef8134",
+)
+LIVER = PublicFile(
+    _COMPARE_RHYTHMS,
+    "high_fat_diet_rnaseq.rda",
+    "7eabc413dba1447cc9ddf7484c9b89c21e42bdfd777a35bb072a880fd2e3958b",
+)
+DOROTHEA_HUMAN = PublicFile(
+    _DOROTHEA, "dorothea_hs.rda", "fd7512dd18f0efcf01be210b652472bf750d70da5c91af12dab455919033f9b0"
+)
+DOROTHEA_MOUSE = PublicFile(
+    _DOROTHEA, "dorothea_mm.rda", "1b6ba7e8c887b794ebd7432c12f8eeff783582a3f7460d11c3a440de8f2f60a5"
 )
