@@ -1,8 +1,9 @@
+import numpy as np
 import pandas as pd
 import pytest
 
 from tfgp.data import match_network, read_half_lives, read_network
-from tfgp.errors import InputError
+from tfgp.errors import FitWarning, InputError
 
 NETWORK = pd.DataFrame(
     {
@@ -37,6 +38,67 @@ def test_mistaken_networks(table, message):
         read_network(table)
 
 
+@pytest.mark.parametrize(
+    ("name", "weights"),
+    [
+        ("net_trrust_mode.tsv", [-1, 1]),
+        ("net_omnipathr_trrust.tsv", [-1, 1]),
+        ("net_pyscenic.csv", [-1, 1]),
+        ("net_weight_and_mor.csv", [-0.9, 0.5]),
+        ("net_omnipath.tsv", [-1, 1]),
+    ],
+)
+def test_the_first_edge_represses(cases, name, weights):
+    network = read_network(cases / name)
+    assert network["weight"].tolist() == weights
+    assert network.iloc[0, :2].tolist() in (["MYC", "CDKN1A"], ["REST", "SYN1"])
+
+
+@pytest.mark.parametrize(
+    "signs",
+    [
+        {"interaction": ["inhibits", "activates"]},
+        {"EFFECT": ["down-regulates quantity by repression", "up-regulates"]},
+        {"type": ["-", "+"]},
+        {"x": [-1, 1]},
+        {"sign": ["R", "A"]},
+        {"weight": ["negative", "positive"]},
+        {"Direction": ["Down", "Up"], "PMID": ["-", "12"]},
+        {"isRepressor": [True, False]},
+        {"is_stimulation": 1, "is_inhibition": [1, 0], "consensus_inhibition": [1, 0]},
+        {"weight": [-1, 1], "sign_decision": ["PMID", "default activation"]},
+    ],
+    ids=str,
+)
+@pytest.mark.filterwarnings("ignore:The network has")
+def test_signs_however_they_are_written(signs):
+    assert read_network(pd.DataFrame({"tf": "T", "target": ["A", "B"], **signs}))["weight"].tolist() == [
+        -1,
+        1,
+    ]
+
+
+@pytest.mark.parametrize(
+    "signs", [{"log2FC": [-2.5, 1.5]}, {"mode": ["x", "y"]}, {"mor": [-1, 1], "weight": [1, -1]}]
+)
+def test_what_may_be_signs_is_asked_about(signs):
+    table = pd.DataFrame({"tf": "T", "target": ["A", "B"], **signs})
+    with pytest.raises(InputError, match=f"{next(iter(signs))}.*columns="):
+        read_network(table)
+    assert read_network(table, columns={"sign": None})["weight"][0] == 1
+
+
+def test_trrust_as_it_is_downloaded(write):
+    text = "MYC\tA\tUnknown\t1\nMYC\tA\tRepression\t2\nMYC\tB\tActivation\t3\nMYC\tB\tRepression\t4\n"
+    with pytest.warns(FitWarning, match="1 edge of unknown or disputed sign"):
+        assert read_network(write(text)).to_numpy().tolist() == [["MYC", "A", -1], ["MYC", "B", 1]]
+
+
+def test_gene_sets_as_a_network(cases):
+    sets = read_network(cases / "sets.gmt").groupby("source")["target"].agg(list).to_dict()
+    assert sets == {"TP53_TARGETS": ["CDKN1A", "MDM2", "BTG2"], "MYC_TARGETS": ["NPM1", "NCL"]}
+
+
 def test_absent_targets_are_dropped_and_counted():
     rows, absent = match_network(NETWORK, ["ODC1", "PLK1", "ACTB"], "TP53")
     assert (rows.to_numpy().tolist(), absent) == ([["TP53", "PLK1", -0.5]], 2)
@@ -60,12 +122,26 @@ def test_networks_that_do_not_match(genes, tfs, message):
 def test_half_lives(tmp_path):
     path = tmp_path / "half_lives.csv"
     path.write_text("Gene;Half-life (min);Remark\nMDM2;22,5;fast\nBIK;;\nBTG2;90;\n")
-    assert read_half_lives(path).to_dict() == {"MDM2": 22.5, "BTG2": 90}
+    assert read_half_lives(path, "min").to_dict() == {"MDM2": 22.5, "BTG2": 90}
+    with pytest.raises(InputError, match="`time_unit`"):
+        read_half_lives(path)
     assert read_half_lives(path, time_unit="h").to_dict() == pytest.approx({"MDM2": 0.375, "BTG2": 1.5})
     assert read_half_lives(pd.Series({"MDM2": 2}), time_unit="h").to_dict() == {"MDM2": 2}
 
 
-@pytest.mark.parametrize("header", ["half_life_min", "t1/2 [min.]", "Half-life (minutes, mean)", "minutes"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        "half_life_min",
+        "t1/2 [min.]",
+        "Half-life (minutes, mean)",
+        "minutes",
+        "halfLifeMin",
+        "HL_min_WT",
+        "t1/2 after 4 h (min)",
+        "Half.life..min..rep1",
+    ],
+)
 def test_the_unit_of_half_lives(header):
     assert read_half_lives(pd.DataFrame({"gene": ["MDM2"], header: [90]}), "h").to_dict() == {"MDM2": 1.5}
 
@@ -83,3 +159,48 @@ def test_mistaken_half_lives(tmp_path, text, message):
     (tmp_path / "half_lives.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         read_half_lives(tmp_path / "half_lives.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "hours"),
+    [
+        ("half_life_unit_mid.tsv", [2, 4]),
+        ("half_life_units_in_cells.csv", [1.5, 0.75]),
+        ("half_life_rates.csv", [0.5, 1, 2, 3, 5]),
+    ],
+)
+def test_files_of_half_lives(cases, name, hours):
+    assert read_half_lives(cases / name, "h").tolist() == pytest.approx(hours, rel=0.005)
+    with pytest.raises(InputError, match="`time_unit`"):
+        read_half_lives(cases / name)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"kdeg": np.log(2) / 2},
+        {"k (min^-1)": np.log(2) / 120},
+        {"x (1/min)": np.log(2) / 120},
+        {"degradation_per_day": np.log(2) * 12},
+        {"Mean lifetime (h)": 2 / np.log(2)},
+        {"half_life": 120, "unit": "min"},
+        {"half_life": pd.Timedelta(hours=2)},
+        {"half_life (min) rep1": 60, "half_life (min) rep2": 240},
+        {"entrez": 4193, "decay_rate": 9, "half_life": 2, "half_life_sd": 0.1, "R2": 0.9},
+        {"synthesis_rate": 9, "degradation_rate": np.log(2) / 2},
+    ],
+    ids=str,
+)
+def test_two_hours_however_they_are_written(table):
+    assert read_half_lives(pd.DataFrame(table, ["MDM2"]), "h").to_dict() == pytest.approx({"MDM2": 2})
+
+
+def test_half_lives_from_python():
+    assert read_half_lives({"A": 2, "B": "30 min", "C": None}, "h").to_dict() == {"A": 2, "B": 0.5}
+    assert read_half_lives(pd.Series({"A": 30}, name="t1/2 (min)"), "h").to_dict() == {"A": 0.5}
+    table = pd.DataFrame({"half_life_wt": 1, "half_life_ko": 2}, ["A"])
+    with pytest.raises(InputError, match="columns="):
+        read_half_lives(table)
+    assert read_half_lives(table, columns={"half_life": "half_life_ko"}).to_dict() == {"A": 2}
+    with pytest.raises(InputError, match="logarithms"):
+        read_half_lives(pd.DataFrame({"log2_half_life": 1}, ["A"]))

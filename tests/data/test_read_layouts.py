@@ -1,6 +1,5 @@
 """Every way of writing one experiment down reads as that experiment."""
 
-import gzip
 import subprocess
 import sys
 
@@ -10,6 +9,7 @@ import pytest
 
 from tfgp.data import read
 
+pytestmark = pytest.mark.filterwarnings("ignore:The depths are taken as equal")
 COUNTS = pd.DataFrame(
     [[10, 25, 1400, 12, 27, 1350], [0, 3, 8, 1, 0, 9], [7, 7, 6, 5, 9, 8]],
     pd.Index(["MDM2", "nan", "BTG2"], name="gene"),
@@ -18,16 +18,6 @@ COUNTS = pd.DataFrame(
 SHEET = pd.DataFrame({"sample": COUNTS.columns, "replicate": [1, 1, 1, 2, 2, 2], "time": [0, 0.5, 2] * 2})
 LONG = "gene,time,value,sd\nA,0,1.5,0.1\nA,0.5,-2.25,0.2\nB,0,1234.5,0.3\nB,0.5,4,0.4\n"
 GERMAN = LONG.replace(",", ";").replace(".", ",")
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(text, name="table.csv"):
-        content = text.encode()
-        (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
-        return tmp_path / name
-
-    return write
 
 
 def assert_is_the_experiment(data):
@@ -177,6 +167,11 @@ def test_samples_are_ordered_by_first_condition_then_natural_replicate_then_time
         ("Time (minutes after IR)", [0, 30, 120], "h", [0, 0.5, 2], "h"),
         ("Time [in min]", [0, 30, 120], None, [0, 30, 120], "min"),
         ("Time (w/o recovery)", [0, 1, 2], "h", [0, 1, 2], "h"),
+        ("TimeMin", [0, 30, 120], "h", [0, 0.5, 2], "h"),
+        ("minutes_post_infection", [0, 30, 120], "h", [0, 0.5, 2], "h"),
+        ("Time..min.", [0, 30, 120], "h", [0, 0.5, 2], "h"),
+        ("Time (after 1 h of LPS, min)", [0, 30, 120], "h", [0, 0.5, 2], "h"),
+        ("time", ["ZT0", "ZT4", "ZT8"], None, [0, 4, 8], "h"),
         ("Days", [0, 1, 2], None, [0, 1, 2], "d"),
         ("time", pd.to_timedelta([0, 30, 120], "min"), None, [0, 0.5, 2], "h"),
     ],
@@ -184,6 +179,12 @@ def test_samples_are_ordered_by_first_condition_then_natural_replicate_then_time
 def test_time_units(header, times, wanted, numbers, unit):
     data = read(pd.DataFrame({"gene": "A", header: times, "value": 0.5}), time_unit=wanted)
     assert (data.samples["time"].tolist(), data.time_unit) == (numbers, unit)
+
+
+def test_a_column_of_units():
+    table = pd.DataFrame({"gene": "A", "time": [30, 2], "value": 0.5})
+    assert read(table.assign(time_unit=["min", "hours"])).samples["time"].tolist() == [0.5, 2]
+    assert read(table.assign(unit="RPKM")).time_unit is None
 
 
 def test_missing_values_are_ordinary(write):

@@ -56,9 +56,8 @@ def test_size_factors_are_medians_of_ratios():
 
 def test_a_few_targets_are_not_normalised():
     experiment = Experiment()
-    data = read(experiment.counts().head(50), experiment.sheet)
-    assert (data.samples["size_factor"] == 1).all()
-    assert "Size factors are all 1" in data.describe()
+    with pytest.raises(InputError, match="`size_factors`"):
+        read(experiment.counts().head(50), experiment.sheet)
 
 
 def test_the_users_size_factors_follow_their_samples():
@@ -90,7 +89,8 @@ def test_kinds_that_must_be_declared():
         read(np.log2(counts + 1), sheet)
     with pytest.raises(InputError, match="Set `values`"):
         read(counts / experiment.depth, sheet)
-    assert "may be log-transformed" in read(np.log2(counts + 1).head(20), sheet).describe()
+    with pytest.raises(InputError, match="look log-transformed"):
+        read(np.log2(counts + 1).head(20), sheet)
 
 
 @pytest.mark.parametrize(("added", "remaining"), [(1, 0), (0.5, 0.5)])

@@ -1,6 +1,8 @@
 """The flags. One that is not given is absent from the result, so every default is the Python interface's own."""
 
+import json
 import re
+import shlex
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable
 from typing import Any
@@ -60,6 +62,14 @@ def _assignment(read: Callable[[str], Any]) -> Callable[[str], tuple[str, str | 
     return parse
 
 
+def _columns(text: str) -> list[tuple[str, list[str]]]:
+    """From `condition=strain,dose,time=hour`. A part with nothing after it has no column."""
+    before, *parts = re.split(r"(?:^|,)\s*(\w+)=", text)
+    if before or not parts:
+        raise ArgumentTypeError(f"{text!r} must look like condition=strain or condition=strain,dose")
+    return list(zip(parts[::2], map(names, parts[1::2]), strict=True))
+
+
 def _flag(metavar: str, help: str, type: Callable = str, **more: Any) -> dict[str, Any]:
     return {"metavar": metavar, "help": help, "type": type, **more}
 
@@ -73,10 +83,27 @@ _NETWORK = f"a table of source, target and optional signed weight; or {' or '.jo
 # By the function that takes them. Each flag is its argument's name, with dashes.
 READ: Flags = {
     "samples": _flag("FILE", "sample sheet: sample, time, and optionally condition, replicate, batch"),
-    "values": _flag("KIND", "gaussian, counts, normalised or log2 (default: inferred where that is safe)"),
-    "size_factors": _flag("FILE", "a table of sample and size factor, or numbers such as 1,0.8,1.2"),
+    "values": _flag(
+        "KIND",
+        "gaussian, counts, normalised, log2, log10, ln or log1p (default: inferred where that is safe)",
+    ),
+    "size_factors": _flag(
+        "FILE", "a table of sample and size factor or library size; numbers such as 1,0.8,1.2; or 1 for all"
+    ),
     "time_unit": _flag("UNIT", "the unit of times that have none, such as h or min"),
-    "keep": _list("samples to keep even if unlike all the others, or 'all'"),
+    "keep": _list("samples to keep even if empty or unlike all the others, or 'all'"),
+    "columns": _flag(
+        "PART=A,B",
+        "which column is what, as in condition=strain or ignore=sex; repeatable",
+        _columns,
+        action="extend",
+    ),
+    "sum_repeated": {"action": "store_true", "help": "add up the rows that share a gene's name or symbol"},
+    "pool": {
+        "action": BooleanOptionalAction,
+        "help": "sum single cells into samples (default: if the sheet shows cells)",
+    },
+    "bins": _flag("N", "single cells: bins of pseudotime in each lineage (default: 12)", int),
 }
 SELECT: Flags = {
     "genes": _list("use only these genes"),
@@ -182,7 +209,15 @@ def flag_of(name: str) -> str:
 
 def with_flags(message: str) -> str:
     """The library's messages name Python arguments, such as `time_unit`. Here they are flags."""
+    message = re.sub(r'`columns=\{"(\w+)": (".*?"|\[.*?\]|None)\}`', _columns_flag, message)
     return re.sub(f"`({'|'.join(READ | SELECT | MODEL | FIT)})`", lambda match: flag_of(match[1]), message)
+
+
+def _columns_flag(call: re.Match[str]) -> str:
+    headers = [] if call[2] == "None" else json.loads(call[2])
+    return "--columns " + shlex.quote(
+        f"{call[1]}={headers if isinstance(headers, str) else ','.join(headers)}"
+    )
 
 
 def build_parser() -> ArgumentParser:

@@ -10,13 +10,15 @@ import pandas as pd
 import tfgp
 from tfgp.commands.arguments import MODEL, NETWORKS, READ, SELECT, flag_of, names, with_flags
 from tfgp.data import TimeCourse, datasets, match_network, read, read_half_lives, read_network
-from tfgp.data.table import load_table
+from tfgp.data.network import NETWORK_ROLES
 from tfgp.errors import FitWarning, InputError
 
 if TYPE_CHECKING:
     from tfgp.models import Model
 
 type Options = dict[str, Any]
+
+_HALF_LIFE_ROLES = ("half_life", "decay_rate")
 
 
 def given(options: Options, flags: Iterable[str]) -> Options:
@@ -30,6 +32,9 @@ def read_data(options: Options) -> TimeCourse:
         reading["keep"] = True
     if "size_factors" in reading:
         reading["size_factors"] = _size_factors(reading["size_factors"])
+    if "columns" in reading:
+        elsewhere = (*NETWORK_ROLES, *_HALF_LIFE_ROLES)
+        reading["columns"] = {role: own for role, own in reading["columns"] if role not in elsewhere}
     with warnings.catch_warnings(action="ignore", category=FitWarning):  # they are among the data's notes
         data = read(options["data"], **reading)
     data = data.select(**selection) if selection else data
@@ -37,9 +42,15 @@ def read_data(options: Options) -> TimeCourse:
     return data
 
 
-def load_network(name: str) -> pd.DataFrame:
+def load_network(options: Options) -> pd.DataFrame:
     """A public network by its name, or else a file."""
-    return datasets.network(NETWORKS[name]) if name in NETWORKS else read_network(name)
+    if (name := options["network"]) in NETWORKS:
+        return datasets.network(NETWORKS[name])
+    return read_network(name, _columns(options, NETWORK_ROLES))
+
+
+def _columns(options: Options, roles: Iterable[str]) -> dict[str, list[str]]:
+    return given(dict(options.get("columns", [])), roles)
 
 
 def build_model(data: TimeCourse, options: Options) -> "Model":
@@ -48,12 +59,14 @@ def build_model(data: TimeCourse, options: Options) -> "Model":
     if "network" in settings:
         if "targets" in settings:
             raise InputError("Give either --targets or --network, not both.")
-        settings["targets"] = load_network(settings.pop("network"))
-        match_network(settings["targets"], data.genes, settings.get("tf"))
+        del settings["network"]
+        settings["targets"] = load_network(options)
+        match_network(settings["targets"], data, settings.get("tf"))
     elif settings.get("targets"):
         data.select(genes=settings["targets"])
     if "half_lives" in settings:
-        settings["half_lives"] = read_half_lives(settings["half_lives"], data.time_unit)
+        columns = _columns(options, _HALF_LIFE_ROLES)
+        settings["half_lives"] = read_half_lives(settings["half_lives"], columns=columns, data=data)
     for name in given(settings, ["fixed", "priors"]):
         settings[name] = _by_parameter(settings[name], flag_of(name))
     motif = getattr(tfgp, settings.pop("motif", "Linear"))
@@ -69,12 +82,8 @@ def _by_parameter(assignments: list[tuple[str, str | None, Any]], flag: str) -> 
     return values
 
 
-def _size_factors(text: str) -> pd.Series | list[str]:
+def _size_factors(text: str) -> str | list[str] | int:
+    """A file, a list of numbers, or 1."""
     if "," in text and not Path(text).suffix[1:].isalpha():
         return names(text)
-    table = load_table(text, "size factors", as_text=True)
-    if len(table.headers) != 2:
-        raise InputError(
-            f"{table.name} must have two columns, the sample and its size factor, under a header."
-        )
-    return pd.Series(table.numbers(1).to_numpy(), table.labels(0).to_numpy())
+    return 1 if text == "1" else text

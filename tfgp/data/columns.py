@@ -1,63 +1,107 @@
 """The names that columns go by, and the cleaning of the labels in them."""
 
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 import pandas as pd
 
-# The first spelling wins over the others, wherever it stands.
+type Columns = Mapping[str, str | Sequence[str] | None]
+
+_SYMBOL = "(external|associated|official)?gene(short)?(name|symbol)s?|(hgnc|mgi)?symbols?|featurename"
+_TIME_UNIT = "s|secs?|seconds?|mins?|minutes?|h|hrs?|hours?|d|days?|weeks?"
+_LOG = "(log(2|10|e|1p)?|ln)"
+# Patterns for a header in lower case, without punctuation or a remark in brackets. The earlier pattern wins.
 _SPELLINGS = {
-    "gene": "gene genes geneid genename genesymbol symbol ensemblid ensemblgeneid feature featureid",
-    "sample": "sample samples sampleid samplename",
-    "condition": "condition conditions treatment group genotype",
-    "replicate": "replicate replicates rep biologicalreplicate biorep",
-    "time": "time times timepoint t hour hours minute minutes day days",
-    "batch": "batch",
-    "size_factor": "sizefactor sizefactors",
-    "value": "value values expression count counts",
-    "sd": "sd std stdev stddev standarddeviation",
-    "source": "source tf regulator transcriptionfactor sourcegenesymbol",
-    "target": "target targets targetgene targetgenesymbol gene",
-    "weight": "weight mor sign modeofregulation",
+    "gene": ["gene", f"genes|gene(stable)?ids?|ensembl(gene)?(id)?(version)?|feature(id)?|{_SYMBOL}"],
+    "symbol": [_SYMBOL],
+    "other_id": ["(entrez|ncbi).*|ensgene|genestableidversion|probe(set)?(id)?|id(ref)?|name"],
+    "sample": ["sample", "samples|sample(id|name)|origident"],
+    "condition": ["condition", "conditions|treatment|genotype", "group"],
+    "factor": [
+        "strain|cellline|tissue|dose|dosage|drug|compound|stimul(us|ation|ant)|ligand|agent|inhibitor|diet"
+        "|perturbation|knock(down|out)|s[ih]rna|infection|genotypevariation|lineage|branch"
+    ],
+    "replicate": ["replicate", "replicates|rep|biologicalreplicate|biorep"],
+    "subject": ["(donor|subject|patient|individual|animal|mouse)(id)?"],
+    "time": [
+        "time",
+        "times|timepoints?|t|hours?|minutes?|days?",
+        f"(t|time(point)?)(in)?({_TIME_UNIT})|(time|{_TIME_UNIT})+(post|after|since).*|[hd]p[ift]|zt|weeks?",
+    ],
+    "pseudotime": ["pseudotime", ".*pseudotime.*|latenttime"],
+    "lineage": ["lineage|branch"],
+    "unit": ["(time|halflife)units?", "units?"],
+    "batch": ["batch"],
+    "size_factor": ["sizefactors?"],
+    "library_size": ["lib(rary)?sizes?", "total(counts|reads)|(sequencing)?depth|ncount(s|rna)"],
+    "norm_factor": ["normfactors?"],
+    "value": [
+        "value",
+        "values|expression|counts?",
+        "(est(imated)?|expected|raw|read)counts?|numreads",
+        f"{_LOG}?(norm(ali[sz]ed)?|rel(ative)?)?(value|expr(ession)?|counts?|[tc]pm|[rf]pkm|foldchange|fc|ratio"
+        f"|intensity|signal|abundance){_LOG}?|{_LOG}|lfc",
+    ],
+    "sd": ["sd", "std|stdev|stddev|standarddeviation"],
+    "source": ["(source|tf|regulator)(gene)?(symbol|name)", "source", "tf|regulator|transcriptionfactor"],
+    "target": ["target(gene)?(symbol|name)", "target", "targets|targetgene|gene"],
+    "weight": ["weight"],
+    "sign": ["mor|sign|modeofregulation|tfmode", "mode|effect|regulation(type)?", "rho|cor(r|relation)?"],
+    "tf": ["tf|transcriptionfactor|protein"],
+    "half_life": ["halflife", "(m?rna)?(halfli[fv]es?|t12|thalf|hl)"],
+    "decay_rate": ["(m?rna)?(decay|deg(radation)?)(rate|constant)?|k(d|deg|decay)?|rate"],
 }
-_KEYS = {role: frozenset(spellings.split()) for role, spellings in _SPELLINGS.items()}
-_ANNOTATIONS = (
-    "chr chrom chromosome start end strand length genelength width effectivelength description biotype "
-    "genebiotype genetype entrez entrezid name id transcriptids"
+_PATTERNS = {role: list(map(re.compile, patterns)) for role, patterns in _SPELLINGS.items()}
+_ANNOTATION_WORDS = re.compile(
+    "chr|chrom|chromosome|seqnames?|start|end|strand|position|locus|(gene|effective)?(length|width)|gc"
+    "|description|(gene)?(bio)?type|gene|transcripts?|transcriptids|taxid"
 )
 _MISSING_WORDS = "NA N/A n/a na NaN nan NAN #N/A NULL null None - – — ."
 MISSING = ("", *_MISSING_WORDS.split())
 
 
-def split_unit(header: str) -> tuple[str, str]:
-    """A header's name and the unit after it, as in `Time (h)` or `time_min`. The unit may be empty."""
-    in_brackets = r"(.+?)\s*[(\[](.*)[)\]]"
-    after_time = r"(time(?:[ _.-]?point)?)[ _./-]+(?:in[ _])?(?!point)([a-z]+)\.?"
-    match = re.fullmatch(in_brackets, header) or re.fullmatch(after_time, header, re.IGNORECASE)
-    return (match[1], match[2].strip()) if match else (header, "")
+def words(header: str) -> list[str]:
+    """The words of `halfLife_min` are half, life and min."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).lower())
+
+
+def header_key(header: str) -> str:
+    return "".join(words(re.sub(r"(?<=.)[(\[].*[)\]]$", "", header)))
 
 
 @lru_cache(maxsize=4096)  # each header of a wide matrix is looked up for every role
-def _key(header: str) -> str:
-    return re.sub(r"[\W_]", "", split_unit(header)[0].lower())
+def _ranks(header: str) -> dict[str, int]:
+    """The roles that a header may name, each with the number of the pattern that it matches."""
+    key = header_key(header)
+    return {
+        role: rank
+        for role, patterns in _PATTERNS.items()
+        for rank, pattern in reversed(list(enumerate(patterns)))
+        if pattern.fullmatch(key)
+    }
 
 
-def headers_for(role: str, headers: Iterable[str]) -> list[str]:
-    """The headers that could name the column with this role."""
-    spellings = _SPELLINGS[role].split()
-    found = [header for header in headers if _key(header) in spellings]
-    return [header for header in found if _key(header) == spellings[0]] or found
+def rank_for(role: str, header: str) -> int | None:
+    """How good a name the header is for this role, from 0 for the best. None if it is no name for it."""
+    return _ranks(header).get(role)
 
 
 def roles_among(headers: Iterable[str]) -> set[str]:
-    keys = {_key(header) for header in headers}
-    return {role for role, spellings in _KEYS.items() if keys & spellings}
+    return {role for header in headers for role in _ranks(header)}
 
 
 def is_annotation(header: str) -> bool:
-    """Whether a matrix's column describes the genes, as featureCounts' Chr, Start and Length do."""
-    return not header or _key(header) in f"{_ANNOTATIONS} {_SPELLINGS['gene']}".split()
+    """Whether a column describes the genes, as featureCounts' Chr, Start and Length do."""
+    names_genes = bool(roles_among([header]) & {"gene", "other_id"})
+    return not header or names_genes or any(map(_ANNOTATION_WORDS.fullmatch, words(header)))
+
+
+def columns_call(role: str, *headers: str) -> str:
+    """The argument that gives these columns a role, for a message."""
+    value = json.dumps(headers[0] if len(headers) == 1 else headers, ensure_ascii=False) if headers else None
+    return f'`columns={{"{role}": {value}}}`'
 
 
 def as_label(cell: object) -> str:

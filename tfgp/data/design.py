@@ -1,86 +1,72 @@
 """Which condition, replicate and time each sample belongs to."""
 
 import re
-import unicodedata
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_timedelta64_dtype
 
-from tfgp.data.columns import roles_among
+from tfgp.data.columns import columns_call
+from tfgp.data.conditions import (
+    condition_columns,
+    makes_series,
+    read_conditions,
+    read_groups,
+    refuse_hidden_groups,
+)
 from tfgp.data.table import Table
-from tfgp.data.timecourse import ONLY_CONDITION
-from tfgp.data.times import Time, in_one_unit, parse_time, unit_in_header
+from tfgp.data.times import as_numbers, read_times, unit_in_header
 from tfgp.errors import InputError
 from tfgp.wording import listed
 
 KEY = ["condition", "replicate", "time"]
-DESIGN_ROLES = (*KEY, "batch", "size_factor")
+DESIGN_ROLES = (*KEY, "batch", "size_factor", "library_size")
 
 
-def read_design(table: Table, time_unit: str | None) -> tuple[pd.DataFrame, str | None]:
-    """Each row's condition and time, with its replicate, batch and size factor if the table has them."""
-    times, unit = _read_times(table, time_unit)
-    design = pd.DataFrame({"condition": ONLY_CONDITION, "time": times})
-    for role in ("condition", "replicate", "batch"):
-        if (column := table.find(role)) is not None:
-            design[role] = read_groups(table, column)
-    if (column := table.find("size_factor")) is not None:
-        design["size_factor"] = table.numbers(column)
-    if "replicate" not in design:
-        _refuse_hidden_groups(table, design)
-    return design, unit
+def design_columns(table: Table) -> list[int]:
+    """The columns that may describe a sample, to judge by their headers."""
+    roles = (*DESIGN_ROLES, "subject", "norm_factor")
+    found = [column for role in roles for column in table.candidates(role)]
+    return list(dict.fromkeys(found + condition_columns(table)))
 
 
-def read_groups(table: Table, column: int) -> pd.Series:
-    """Labels of conditions, replicates or batches. A slip in case or spacing makes no new group."""
-    labels = table.labels(column).str.normalize("NFC")
-    # Replicate 1.0 is replicate 1, but a dose of 1,000 is not a dose of 1.
-    labels = labels.str.replace(r"^(\d+)[.,](?:00?|0{4,})$", r"\1", regex=True)
-    distinct = labels.drop_duplicates()
-    folded = distinct.map(_folded)
-    if (repeated := folded.duplicated()).any():
-        row = repeated.idxmax()
-        spellings = " and ".join(map(repr, distinct[folded == folded[row]]))
-        raise table.error(row, column, f"{spellings} are nearly the same. Spell them alike, or rename one.")
-    return labels
+def read_design(
+    table: Table, time_unit: str | None, notes: list[str], used: list[int], genes: pd.Series | None = None
+) -> tuple[pd.DataFrame, str | None, list[int]]:
+    """Each row's time, series and depth; the time unit; and `used` with the columns that gave them."""
+    time = table.require("time")
+    times, unit = as_numbers(
+        read_times(table, time), unit_in_header(table.headers[time]), time_unit, table.name
+    )
+    depths = {role: table.find(role) for role in ("size_factor", "library_size", "norm_factor")}
+    depths = {role: column for role, column in depths.items() if column is not None}
+    if "library_size" not in depths or not table.holds_numbers(depths["library_size"]):
+        depths = {role: depths[role] for role in depths.keys() & {"size_factor"}}
+    units = table.candidates("unit") if unit else []
+    design, used = read_series(table, times, notes, [*used, time, *units, *depths.values()], genes)
+    design = design.assign(**{role: table.numbers(column) for role, column in depths.items()})
+    if "norm_factor" in design:  # edgeR's effective library size
+        design["library_size"] *= design.pop("norm_factor")
+    return design, unit, used
 
 
-def _folded(label: str) -> str:
-    return re.sub(r"[\s\0]|\.$", "", unicodedata.normalize("NFKC", label).casefold())
-
-
-def _read_times(table: Table, wanted: str | None) -> tuple[pd.Series, str | None]:
-    column = table.require("time")
-    labels = table.labels(column)
-    if is_timedelta64_dtype(table.cells[column]):
-        labels = (table.cells[column] / pd.Timedelta(hours=1)).map("{}h".format)
-    parsed: dict[str, Time] = {}
-    for row, label in labels.drop_duplicates().items():
-        if (time := parse_time(label)) is None:
-            problem = f"{label!r} is not a time. Write the time since the start, as in 2.5, 2h or 30min."
-            raise table.error(row, column, problem)
-        parsed[label] = time
-    numbers, unit = in_one_unit(parsed.values(), unit_in_header(table.headers[column]), wanted, table.name)
-    return labels.map(numbers.set_axis(list(parsed))).astype(float), unit
-
-
-def _refuse_hidden_groups(table: Table, design: pd.DataFrame) -> None:
-    """Rows that share a time are no replicates if a column of another name sorts them into groups."""
-    known = {table.find(role) for role in DESIGN_ROLES}
-    roles = [roles_among([header]) for header in table.headers]
-    genes = [table.text(column) for column, found in enumerate(roles) if "gene" in found]
-    for column, header in enumerate(table.headers):
-        if column in known or not header or roles[column] & {"gene", "sample", "value", "sd"}:
-            continue
-        labels = table.text(column)
-        splits = labels.groupby([design["condition"], design["time"], *genes]).nunique().max() > 1
-        if splits and labels.nunique() <= len(labels) / 2:
-            raise InputError(
-                f"In {table.name}, the column {header!r} ({listed(labels.unique(), 3)}) tells apart samples"
-                " taken at the same time. Rename it 'condition', 'replicate' or 'batch', or add a 'replicate'"
-                " column."
-            )
+def read_series(
+    table: Table, times: pd.Series, notes: list[str], used: list[int], genes: pd.Series | None = None
+) -> tuple[pd.DataFrame, list[int]]:
+    """Each row's condition and time, with its replicate and batch if the table has them."""
+    one_gene = pd.Series(True, times.index) if genes is None else genes == genes.value_counts().idxmax()
+    design, conditions = read_conditions(table, times, one_gene, notes)
+    design["time"], used = times, [*used, *conditions]
+    for role in ("replicate", "batch"):
+        if columns := table.chosen.get(role, [column for column in [table.find(role)] if column is not None]):
+            design[role] = read_groups(table, columns)
+            used += columns
+    for column in table.candidates("subject"):
+        # Donors who are followed over time are replicates. Animals that give one sample each are no series.
+        if "replicate" not in {*design, *table.chosen} and makes_series(table.text(column), design, one_gene):
+            design["replicate"] = read_groups(table, [column])
+            used.append(column)
+    refuse_hidden_groups(table, design, one_gene, used)
+    return design, used
 
 
 def natural_key(label: str) -> tuple[list[str | int], str]:
@@ -107,16 +93,16 @@ def numbering_note(order: str) -> str:
 
 
 def in_canonical_order(design: pd.DataFrame) -> pd.DataFrame:
-    """Samples by condition (as they first appear), replicate and time."""
+    """Samples by condition (by their levels, or as they first appear), replicate and time."""
     if (repeated := design.duplicated(KEY)).any():
         condition, replicate, time = key = design.loc[repeated, KEY].iloc[0]
         twins = design.index[(design[KEY] == key).all(axis=1)]
         raise InputError(
             f"The samples {listed(twins)} all have condition {condition!r}, replicate {replicate!r} and time"
-            f" {time:g}. Give them different conditions or replicates, or add them up if they are runs of one"
-            " library."
+            f" {time:g}. Name the column that tells them apart, as in {columns_call('condition', '...')}, or add"
+            " them up with `pool` if they are cells or runs of one library."
         )
-    conditions = pd.factorize(design["condition"])[0]
+    conditions = design["condition_order"]
     replicates = pd.Index(sorted(set(design["replicate"]), key=natural_key)).get_indexer(design["replicate"])
     ordered = design.iloc[np.lexsort((design["time"], replicates, conditions))]
     return ordered[[role for role in DESIGN_ROLES if role in design]].rename_axis(None)

@@ -7,30 +7,57 @@ import lzma
 import warnings
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import IO
 
 import pandas as pd
 
 from tfgp.data.columns import MISSING, as_label, roles_among
-from tfgp.data.layout import LINES_TO_INSPECT, header_line, text_layout
+from tfgp.data.layout import LINES_TO_INSPECT, header_line, is_preamble, text_layout
 from tfgp.errors import InputError
 
 _OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_WORKBOOKS = (".xlsx", ".xlsm")
 
 
-def read_file(path: Path, as_text: bool) -> tuple[pd.DataFrame, str]:
-    """The cells under the header, indexed by line number, and the decimal mark."""
+def read_file(path: Path, as_text: bool, labels: Collection[str]) -> tuple[pd.DataFrame, str]:
+    """The cells under the header, indexed by line number, and the decimal mark. `labels` head text columns."""
+    with _reading(path):
+        if path.suffix.lower() in _WORKBOOKS:
+            return _read_workbook(path), "."
+        return _read_text(path, as_text, labels)
+
+
+def read_rows(path: Path) -> list[list[str]]:
+    """The rows of a tab-separated file that has no header, however long each is."""
+    with _reading(path), _open(path) as file:
+        return [[cell.strip() for cell in row] for row in csv.reader(file, delimiter="\t")]
+
+
+def read_preamble(path: Path) -> list[list[str]]:
+    """The lines that stand above the table of a GEO series matrix."""
+    if path.suffix.lower() in _WORKBOOKS:
+        return []
+    with _reading(path), _open(path) as file:
+        return [row for row in csv.reader(takewhile(is_preamble, file), delimiter="\t") if row]
+
+
+def _open(path: Path) -> IO[str]:
+    return _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    """Says what is wrong with a file that cannot be read."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check its name and its folder.")
-    suffix = path.suffix.lower()
+    if path.suffix.lower() in (".xls", ".ods", ".zip", ".rds", ".rda", ".rdata", ".parquet"):
+        raise InputError(f"{path.name} is in a format that cannot be read. Save it as CSV or .xlsx.")
     try:
-        if suffix in (".xlsx", ".xlsm"):
-            return _read_workbook(path), "."
-        if suffix in (".xls", ".ods", ".zip", ".rds", ".rda", ".rdata", ".parquet"):
-            raise InputError(f"{path.name} is in a format that cannot be read. Save it as CSV or .xlsx.")
-        return _read_text(path, as_text)
+        yield
     except UnicodeDecodeError:
         raise InputError(f"{path.name} is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx.") from None
     except (pd.errors.ParserError, csv.Error) as error:
@@ -61,12 +88,16 @@ def _read_workbook(path: Path) -> pd.DataFrame:
     return sheet.iloc[line + 1 :].set_axis(rows[line], axis=1).infer_objects()
 
 
-def _read_text(path: Path, as_text: bool) -> tuple[pd.DataFrame, str]:
-    with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as file:
+def _read_text(path: Path, as_text: bool, named: Collection[str]) -> tuple[pd.DataFrame, str]:
+    with _open(path) as file:
         layout = text_layout(file, path)
     columns = range(len(layout.header))
     # Labels stay as typed: replicate 01 is not 1, and a gene may be called nan.
-    labels = [column for column in columns if as_text or column == 0 or _is_label(layout.header[column])]
+    labels = [
+        c
+        for c, header in enumerate(layout.header)
+        if as_text or c == 0 or header in named or _is_label(header)
+    ]
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         cells = pd.read_csv(
             path,

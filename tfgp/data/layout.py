@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from tfgp.data.columns import roles_among
@@ -26,7 +26,14 @@ class Layout:
     padded: bool  # with spaces before cells
 
 
+def is_preamble(line: str) -> bool:
+    """GEO describes a series in any number of lines above its table."""
+    return not line.strip() or line.lstrip('"').startswith("!")
+
+
 def text_layout(file: Iterator[str], path: Path) -> Layout:
+    skipped, first = next(((n, line) for n, line in enumerate(file) if not is_preamble(line)), (0, ""))
+    file = chain([first], file)
     lines = [line.rstrip("\n") for line in islice(file, LINES_TO_INSPECT)]
     delimiter = _delimiter(lines)
     rows = [_cells(line, delimiter) for line in lines]
@@ -38,7 +45,7 @@ def text_layout(file: Iterator[str], path: Path) -> Layout:
         cells = _later_marked_numbers(file)
     decimal = _decimal_mark(cells, delimiter, path)
     padded = any(text.startswith(" ") or f"{delimiter} " in text for text in lines)
-    return Layout(delimiter, line, header, decimal, padded)
+    return Layout(delimiter, skipped + line, header, decimal, padded)
 
 
 def _full_header(header: list[str], body: list[list[str]]) -> list[str]:
@@ -71,7 +78,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _has_content(row: list[str]) -> bool:
-    return any(row) and not row[0].startswith("#")
+    return any(row) and not row[0].startswith(("#", "!"))
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -99,7 +106,9 @@ def header_line(rows: list[list[str]], path: Path) -> int:
             return line
     for line, row in enumerate(rows):
         commented_header = bool(row) and len(row) == width and bool(roles_among(row[:1]))
-        if filled[line] >= enough or commented_header:
+        # HTSeq leaves the columns of IDs and symbols without headers.
+        unnamed_ids = len(row) == width > 3 and not any(row[:2]) and all(row[2:])
+        if filled[line] >= enough or commented_header or unnamed_ids:
             return line
     return 0
 

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from tfgp.data.design import DESIGN_ROLES, KEY, numbering_note, read_design, read_groups, with_replicates
-from tfgp.data.genes import gene_column, read_genes, without_summaries
+from tfgp.data.conditions import read_groups
+from tfgp.data.design import KEY, design_columns, numbering_note, read_design, with_replicates
+from tfgp.data.genes import gene_column, name_columns, read_names, unique_genes, without_summaries
 from tfgp.data.measurements import Measurements, note_unused
 from tfgp.data.sample_sheet import apply_sheet
 from tfgp.data.table import Table
@@ -12,18 +13,20 @@ from tfgp.data.timecourse import sample_names
 from tfgp.errors import InputError
 
 
-def read_long(table: Table, sheet: Table | None, time_unit: str | None, notes: list[str]) -> Measurements:
+def read_long(
+    table: Table, sheet: Table | None, time_unit: str | None, may_repeat: bool, notes: list[str]
+) -> Measurements:
     """Rows of gene and value, with either their own time or the name of a sample in the sheet."""
     value, gene = table.require("value"), gene_column(table)
     sd, sample = table.find("sd"), table.find("sample")
-    described = [table.find(role) for role in DESIGN_ROLES]
-    if gene in (value, sd, sample, *described):
-        gene = table.require("gene")
-    table = without_summaries(table, gene, notes)
-    rows = pd.DataFrame({"gene": read_genes(table, gene, notes), "value": table.numbers(value)})
+    if gene in (value, sd, sample, *design_columns(table)):
+        table.require("gene")
+    table = without_summaries(table, notes)
+    names = read_names(table, notes)
+    rows = pd.DataFrame({"gene": names["gene"], "value": table.numbers(value)})
     if sd is not None:
-        rows["sd"] = _read_sd(table, sd, rows["value"])
-    note_unused(table, [gene, value, sd, sample, *(described if sheet is None else [])], notes)
+        rows["sd"] = read_sd(table, sd, rows["value"])
+    used = [column for column in (*name_columns(table), value, sd, sample) if column is not None]
 
     if sheet is not None:
         if sample is None:
@@ -31,12 +34,13 @@ def read_long(table: Table, sheet: Table | None, time_unit: str | None, notes: l
                 f"A sample sheet was given, but {table.name} has one measurement per row and no 'sample'"
                 " column. Leave the sheet out, or add that column."
             )
-        rows["sample"] = table.labels(sample)
-        design, unit = apply_sheet(sheet, rows["sample"].unique().tolist(), table.name, time_unit, notes)
+        positions, typed = pd.factorize(table.labels(sample))
+        design, unit, called = apply_sheet(sheet, typed.tolist(), table.name, time_unit, notes)
+        rows["sample"] = pd.Index(called)[positions]
     else:
-        by_row, unit = read_design(table, time_unit)
+        by_row, unit, used = read_design(table, time_unit, notes, used, rows["gene"])
         if sample is not None:
-            rows["sample"] = read_groups(table, sample)
+            rows["sample"] = read_groups(table, [sample])
         else:
             if "replicate" not in by_row:
                 by_row["replicate"] = _number_repeats(table, by_row.assign(gene=rows["gene"]), notes)
@@ -44,21 +48,14 @@ def read_long(table: Table, sheet: Table | None, time_unit: str | None, notes: l
             rows["sample"] = sample_names(distinct)[by_row.groupby(KEY, sort=False).ngroup()]
         design = with_replicates(_one_row_per_sample(table, by_row, rows["sample"]), notes)
 
-    if (repeated := rows.duplicated(["gene", "sample"])).any():
-        row = repeated.idxmax()
-        name, where = rows.loc[row, ["gene", "sample"]]
-        raise table.error(
-            row,
-            gene,
-            f"{name} is repeated: it already has a value in sample {where}. Remove one of the rows, or tell"
-            " them apart by gene name, condition or replicate.",
-        )
+    note_unused(table, used, notes)
+    rows["gene"], names = unique_genes(table, names, rows["sample"], may_repeat, notes)
     matrix = _spread(rows, "value", design.index)
     known_sd = None if sd is None else _spread(rows, "sd", design.index)
-    return Measurements(matrix, design, unit, known_sd, from_long_table=True)
+    return Measurements(matrix, names, design, unit, known_sd, table.headers[value])
 
 
-def _read_sd(table: Table, column: int, values: pd.Series) -> pd.Series:
+def read_sd(table: Table, column: int, values: pd.Series) -> pd.Series:
     sd = table.numbers(column)
     if (negative := sd < 0).any():
         row = negative.idxmax()
@@ -90,11 +87,9 @@ def _one_row_per_sample(table: Table, by_row: pd.DataFrame, samples: pd.Series) 
         row = repeated.idxmax()
         name = distinct["sample"][row]
         varies = distinct[distinct["sample"] == name].nunique(dropna=False).idxmax()
-        raise table.error(
-            row,
-            table.require(varies),
-            f"sample {name} has another {varies} in an earlier row. A sample has only one: correct it, or"
-            " give the samples different names or replicates.",
+        raise InputError(
+            f"In {table.name}, {table.row_word} {row}: sample {name} has another {varies} in an earlier row. A"
+            " sample has only one: correct it, or give the samples different names or replicates."
         )
     return distinct.set_index("sample")
 

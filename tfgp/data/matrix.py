@@ -1,71 +1,84 @@
 """Tables with one gene per row: genes × samples beside a sample sheet, or genes × times."""
 
-import re
 from collections import Counter
 
 import pandas as pd
 
 from tfgp.data.columns import is_annotation
-from tfgp.data.design import numbering_note, read_groups
-from tfgp.data.genes import gene_column, read_genes, without_summaries
+from tfgp.data.design import design_columns, read_series
+from tfgp.data.genes import gene_column, name_columns, read_names, unique_genes, without_summaries
+from tfgp.data.headers import read_headers
 from tfgp.data.measurements import Measurements, note_unused
-from tfgp.data.sample_sheet import apply_sheet, loose_name, name_column
+from tfgp.data.sample_sheet import apply_sheet, name_column
 from tfgp.data.table import Table
-from tfgp.data.timecourse import ONLY_CONDITION, sample_names
-from tfgp.data.times import Time, in_one_unit, parse_time
+from tfgp.data.timecourse import sample_names
+from tfgp.data.times import parse_time
 from tfgp.errors import InputError
 from tfgp.wording import listed
 
 
-def read_matrix(table: Table, sheet: Table, time_unit: str | None, notes: list[str]) -> Measurements:
+def read_matrix(
+    table: Table, sheet: Table, time_unit: str | None, may_repeat: bool, notes: list[str]
+) -> Measurements:
     """Genes × samples, with a sheet that describes the samples."""
+    columns = sample_columns(table, sheet)
+    headers = [table.headers[column] for column in columns]
+    design, unit, samples = apply_sheet(sheet, headers, table.name, time_unit, notes)
+    note_unused(table, [*name_columns(table), *columns], notes)
+    table = without_summaries(table, notes)
+    genes, names = unique_genes(table, read_names(table, notes), None, may_repeat, notes)
+    return Measurements(_values(table, genes, columns).set_axis(samples, axis=1), names, design, unit)
+
+
+def sample_columns(table: Table, sheet: Table) -> list[int]:
+    """The columns that the sheet names, and any others that hold numbers and do not describe genes."""
     gene = gene_column(table)
-    column, found = name_column(sheet, table.headers)
-    if not found and name_column(sheet, table.text(gene).head(1000).tolist())[1] > 1:
+    in_sheet = set(name_column(sheet, table.headers[:gene] + table.headers[gene + 1 :])[1].values()) - {""}
+    if not in_sheet and len(name_column(sheet, table.text(gene).head(1000).tolist())[1]) > 1:
         raise InputError(f"The rows of {table.name} are samples. Transpose it, so that each row is a gene.")
-    in_sheet = set(map(loose_name, sheet.text(column))) - {""}
     columns = [
         column
         for column, header in enumerate(table.headers)
-        if column != gene and (loose_name(header) in in_sheet or _holds_values(table, column, gene))
+        if column != gene and (header in in_sheet or _holds_values(table, column, gene))
     ]
-    names = [table.headers[column] for column in columns]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    counts = Counter(table.headers[column] for column in columns)
+    if repeated := [name for name, count in counts.items() if count > 1]:
         raise InputError(f"Sample names are repeated in {table.name}: {listed(repeated)}. Give each its own.")
-    design, unit = apply_sheet(sheet, names, table.name, time_unit, notes)
-    note_unused(table, [gene, *columns], notes)
-    return Measurements(_values(table, gene, columns, notes).set_axis(names, axis=1), design, unit)
+    return columns
 
 
-def read_wide(table: Table, time_unit: str | None, notes: list[str]) -> Measurements:
+def read_wide(table: Table, time_unit: str | None, may_repeat: bool, notes: list[str]) -> Measurements:
     """Genes × times. Replicates are named in the headers or in a column, and conditions in a column."""
-    gene = gene_column(table)
-    groups = {role: column for role in ("condition", "replicate") if (column := table.find(role)) is not None}
-    labels = [gene, *groups.values()]
+    gene, described = gene_column(table), design_columns(table)
     columns = [
         column
         for column, header in enumerate(table.headers)
-        if column not in labels and (parse_time(header) or _holds_values(table, column, gene))
+        if column not in (gene, *described) and (parse_time(header) or _holds_values(table, column, gene))
     ]
-    if parse_time(table.headers[gene]) or gene in groups.values():
+    if parse_time(table.headers[gene]) or gene in described:
         table.require("gene")
-    by_column, unit = _read_headers(table, columns, time_unit, notes)
-    if "replicate" in groups and by_column["replicate"].nunique() > 1:
+    by_column, unit = read_headers([table.headers[c] for c in columns], table.name, time_unit, notes)
+    table = without_summaries(table, notes)
+    names = read_names(table, notes)
+    no_times = pd.Series(0.0, names.index)
+    by_row, used = read_series(table, no_times, notes, [*name_columns(table), *columns], names["gene"])
+    by_row = by_row.drop(columns="time")
+    if "replicate" in by_row and by_column["replicate"].nunique() > 1:
         raise InputError(
             f"{table.name} has a replicate column and also repeats times in its header. Use one."
         )
-    note_unused(table, labels + columns, notes)
+    note_unused(table, used, notes)
 
-    by_row = pd.DataFrame({"condition": ONLY_CONDITION}, table.cells.index)
-    by_row = by_row.assign(**{role: read_groups(table, column) for role, column in groups.items()})
+    series = by_row.groupby(list(by_row), sort=False)
+    genes, names = unique_genes(table, names, series.ngroup(), may_repeat, notes)
     matrices, designs = [], []
-    for _, rows in by_row.groupby(list(by_row), sort=False):
+    for _, rows in series:
         design = by_column.assign(**rows.iloc[0])
         design.index = sample_names(design)
-        block = _values(table.rows(by_row.index.isin(rows.index)), gene, columns, notes)
+        block = _values(table.rows(by_row.index.isin(rows.index)), genes[rows.index], columns)
         matrices.append(block.set_axis(design.index, axis=1))
         designs.append(design)
-    return Measurements(pd.concat(matrices, axis=1, sort=False), pd.concat(designs), unit)
+    return Measurements(pd.concat(matrices, axis=1, sort=False), names, pd.concat(designs), unit)
 
 
 def _holds_values(table: Table, column: int, gene: int) -> bool:
@@ -78,51 +91,5 @@ def _holds_values(table: Table, column: int, gene: int) -> bool:
     return not is_annotation(header) and table.holds_numbers(column)
 
 
-def _read_headers(
-    table: Table, columns: list[int], time_unit: str | None, notes: list[str]
-) -> tuple[pd.DataFrame, str | None]:
-    """The time and replicate of each column, from headers such as `2h` or `2h_rep1`."""
-    times: list[Time] = []
-    replicates: list[str | None] = []
-    for column in columns:
-        header = table.headers[column]
-        match = re.fullmatch(r"(.+?)(?:[ _.-]*(?:r|rep|replicate)[ _.]?|(?<=[a-z])[_ -])(\d+)", header, re.I)
-        if time := parse_time(header):
-            replicates.append(None)
-        elif match and (time := parse_time(match[1])):
-            replicates.append(match[2])
-        else:
-            raise _not_understood(table, f"its header {header!r} is not a time")
-        times.append(time)
-    if not times:
-        raise _not_understood(table, "it has no column of numbers")
-    numbers, unit = in_one_unit(times, None, time_unit, f"the header of {table.name}")
-    design = pd.DataFrame({"time": numbers, "replicate": replicates})
-    if not any(replicates):
-        design["replicate"] = (design.groupby("time").cumcount() + 1).astype(str)
-        if design["replicate"].nunique() > 1:
-            notes.append(numbering_note("their columns"))
-    elif not all(replicates):
-        raise InputError(f"Only some headers of {table.name} name a replicate. Write them all like 2h_rep1.")
-    return design, unit
-
-
-def _not_understood(table: Table, cause: str) -> InputError:
-    return InputError(
-        f"Cannot tell the times of {table.name}: {cause}. If its columns are samples, give a sample sheet"
-        " with the columns sample and time (`samples`). Otherwise use times as headers, or the columns gene,"
-        " time and value."
-    )
-
-
-def _values(table: Table, gene: int, columns: list[int], notes: list[str]) -> pd.DataFrame:
-    table = without_summaries(table, gene, notes)
-    genes = read_genes(table, gene, notes)
-    if (repeated := genes.duplicated()).any():
-        raise table.error(
-            repeated.idxmax(),
-            gene,
-            f"gene names are repeated: {listed(genes[repeated].unique())}. Add up or remove the repeated"
-            " rows, or use unique IDs.",
-        )
+def _values(table: Table, genes: pd.Series, columns: list[int]) -> pd.DataFrame:
     return pd.DataFrame(table.number_block(columns), pd.Index(genes.array), copy=False)

@@ -14,10 +14,11 @@ from tfgp.wording import counted, listed
 @dataclass(frozen=True)
 class Measurements:
     matrix: pd.DataFrame  # genes × samples
+    names: pd.DataFrame  # by gene, each name that the table gives it
     design: pd.DataFrame  # one row per sample, in the user's order
     time_unit: str | None
     sd: pd.DataFrame | None = None
-    from_long_table: bool = False
+    quantity: str = ""  # what the source calls its values
 
 
 def note_unused(table: Table, used: Iterable[int | None], notes: list[str]) -> None:

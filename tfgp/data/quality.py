@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from tfgp.data.factors import technical_factors
-from tfgp.data.outliers import find_outliers
-from tfgp.data.size_factors import expressed_genes, median_of_ratios, require_positive
+from tfgp.data.outliers import find_empty, find_outliers
+from tfgp.data.size_factors import as_size_factors, expressed_genes, median_of_ratios, show_depth
 from tfgp.data.values import MANY_GENES
 from tfgp.errors import FitWarning, InputError, known_names
 from tfgp.wording import counted, listed
@@ -24,25 +24,15 @@ def assess_samples(
     """The samples that are not left out, with their size factors and technical factors."""
     kept = _names_to_keep(keep, samples.index)
     if kind == "gaussian":
-        return samples.assign(size_factor=1.0)
+        return samples.drop(columns="library_size", errors="ignore").assign(size_factor=1.0)
+    samples = _without(samples, find_empty(matrix, samples), kept, notes)
     overview = _Overview(matrix, kind, samples.index)
-    outliers = find_outliers(overview.logs) if overview.is_genome_sized else {}
-    for name, evidence in outliers.items():
-        finding = f"Sample {name} is unlike all the others ({evidence})"
-        if name in kept:
-            notes.append(f"{finding}, but was kept as asked.")
-        else:
-            notes.append(f"{finding} and was left out. To keep it, name it in `keep`.")
-            warnings.warn(notes[-1], FitWarning, stacklevel=3)
-    if left_out := [name for name in outliers if name not in kept]:
+    if overview.is_genome_sized and (outliers := find_outliers(overview.logs)):
+        samples = _without(samples, outliers, kept, notes)
         # Starting again gives the same result as a file that never had them.
-        samples = samples.drop(left_out)
-        overview = _Overview(matrix.drop(columns=left_out), kind, samples.index)
-
-    if "size_factor" in samples:
-        require_positive(samples["size_factor"])
-    else:
-        samples = samples.assign(size_factor=overview.size_factors(notes) if kind == "counts" else 1.0)
+        overview = _Overview(matrix, kind, samples.index)
+    size_factors = _size_factors(matrix, samples, overview, notes) if kind == "counts" else 1.0
+    samples = samples.drop(columns="library_size", errors="ignore").assign(size_factor=size_factors)
     if not overview.is_genome_sized:
         return samples
     factors = technical_factors(overview.logs, samples)
@@ -57,10 +47,51 @@ def assess_samples(
     return samples.join(factors)
 
 
+def _without(
+    samples: pd.DataFrame, findings: dict[str, str], kept: list[str], notes: list[str]
+) -> pd.DataFrame:
+    for name, finding in findings.items():
+        if name in kept:
+            notes.append(f"Sample {name} {finding}, but was kept as asked.")
+        else:
+            notes.append(f"Sample {name} {finding} and was left out. To keep it, name it in `keep`.")
+            warnings.warn(notes[-1], FitWarning, stacklevel=4)
+    return samples.drop([name for name in findings if name not in kept])
+
+
+def _size_factors(
+    counts: pd.DataFrame, samples: pd.DataFrame, overview: "_Overview", notes: list[str]
+) -> pd.Series | float:
+    if "size_factor" in samples:
+        return as_size_factors(samples["size_factor"], notes)
+    has_enough = len(overview.expressed) >= MANY_GENES
+    # Ratios are the better guide only if the matrix holds the libraries, and not a selection of genes.
+    if "library_size" in samples and not (
+        has_enough and (counts.sum() / samples["library_size"]).median() > 0.5
+    ):
+        return as_size_factors(samples["library_size"], notes)
+    if has_enough:
+        if len(empty := overview.depths.index[overview.depths.isna()]):
+            raise InputError(f"No expressed gene has a read in {listed(empty)}. Remove that from the data.")
+        low, high = overview.depths.min(), overview.depths.max()
+        notes.append(f"Size factors, estimated by median of ratios, run from {low:.2g} to {high:.2g}.")
+        return overview.depths
+    request = (
+        f"size factors cannot be estimated from fewer than {MANY_GENES} expressed genes. Read the whole matrix, or"
+        " give `size_factors`: the library sizes, or 1 if the depths are equal."
+    )
+    if show_depth(counts, samples):
+        raise InputError(f"The genes rise and fall together, which may be sequencing depth, and {request}")
+    notes.append(f"The depths are taken as equal, since {request}")
+    warnings.warn(notes[-1], FitWarning, stacklevel=4)
+    return 1.0
+
+
 class _Overview:
     """A few thousand well-expressed genes, which say as much about the samples as the whole matrix does."""
 
     def __init__(self, matrix: pd.DataFrame, kind: str, samples: pd.Index) -> None:
+        matrix = matrix if len(samples) == matrix.shape[1] else matrix[samples]
         self.expressed = expressed_genes(matrix, _LEAST_MEAN[kind])[samples]
         self.is_genome_sized = len(self.expressed) >= _GENOME_SIZED
 
@@ -75,19 +106,6 @@ class _Overview:
         logs = np.log(level + 0.02 * np.median(np.nanmean(level, axis=1)))
         logs = np.where(np.isnan(logs), np.nanmean(logs, axis=1, keepdims=True), logs)
         return pd.DataFrame(logs, self.expressed.index, self.expressed.columns, copy=False)
-
-    def size_factors(self, notes: list[str]) -> pd.Series | float:
-        if len(self.expressed) < MANY_GENES:
-            notes.append(
-                f"Size factors are all 1: with fewer than {MANY_GENES} expressed genes, estimating them would"
-                " remove the response itself. Read the whole matrix, or give `size_factors`."
-            )
-            return 1.0
-        if len(empty := self.depths.index[self.depths.isna()]):
-            raise InputError(f"No expressed gene has a read in {listed(empty)}. Remove that from the data.")
-        low, high = self.depths.min(), self.depths.max()
-        notes.append(f"Size factors, estimated by median of ratios, run from {low:.2g} to {high:.2g}.")
-        return self.depths
 
 
 def _names_to_keep(keep: Iterable[str] | bool, samples: pd.Index) -> list[str]:

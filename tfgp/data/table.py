@@ -1,23 +1,18 @@
 """A user's table, from a file or a DataFrame, whose errors say where the bad cell is."""
 
-import os
 import re
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_integer_dtype, is_numeric_dtype
 
-from tfgp.data.columns import MISSING, as_label, headers_for
-from tfgp.data.files import read_file
+from tfgp.data.columns import MISSING, as_label, columns_call, rank_for
 from tfgp.data.layout import GROUPED_DIGITS
 from tfgp.errors import InputError
 from tfgp.wording import listed
-
-type Source = str | os.PathLike[str] | pd.DataFrame
-
-_NOT_A_COMMENT = r"#\w+|#N/A|#[A-Z/0]+[!?]"  # a label such as #1, or a spreadsheet's failed formula
 
 
 @dataclass(frozen=True)
@@ -29,26 +24,56 @@ class Table:
     name: str
     row_word: str = "row"
     decimal: str = "."
+    chosen: dict[str, list[int]] = field(default_factory=dict)  # the user's columns for some roles
 
     def rows(self, wanted: pd.Series | np.ndarray) -> "Table":
         return replace(self, cells=self.cells[wanted])
 
+    def without(self, columns: Collection[int]) -> "Table":
+        kept = [column for column in range(len(self.headers)) if column not in columns]
+        return replace(
+            self,
+            cells=self.cells[kept].set_axis(range(len(kept)), axis=1),
+            headers=[self.headers[column] for column in kept],
+            chosen={role: [kept.index(c) for c in own if c in kept] for role, own in self.chosen.items()},
+        )
+
+    def with_columns(self, frame: pd.DataFrame) -> "Table":
+        cells = pd.concat([self.cells, frame.set_axis(self.cells.index)], axis=1, ignore_index=True)
+        return replace(self, cells=cells, headers=[*self.headers, *map(as_label, frame.columns)])
+
+    def with_column(self, header: str, cells: Any) -> "Table":
+        return self.with_columns(pd.DataFrame({header: cells}))
+
+    def spelt_as(self, role: str) -> list[int]:
+        """The columns whose headers are names for this role, with the best name first."""
+        ranks = [(rank_for(role, header), column) for column, header in enumerate(self.headers)]
+        return [column for _, column in sorted(pair for pair in ranks if pair[0] is not None)]
+
+    def candidates(self, role: str) -> list[int]:
+        """The user's choice for this role, or else the columns spelt so that have no other."""
+        taken = {column for columns in self.chosen.values() for column in columns}
+        return self.chosen.get(role, [column for column in self.spelt_as(role) if column not in taken])
+
     def find(self, role: str) -> int | None:
         """The column with this role, if there is one."""
-        found = headers_for(role, self.headers)
-        if len(found) > 1:
+        found = self.candidates(role)
+        headers = [self.headers[column] for column in found]
+        if len(found) > 1 and (
+            role in self.chosen or rank_for(role, headers[0]) == rank_for(role, headers[1])
+        ):
             raise InputError(
-                f"In {self.name}, any of the columns {listed(found)} could be the {role}."
-                f" Call exactly one column {role!r}."
+                f"In {self.name}, any of the columns {listed(headers)} could be the {role}."
+                f" Choose one, as in {columns_call(role, headers[0])}."
             )
-        return self.headers.index(found[0]) if found else None
+        return found[0] if found else None
 
     def require(self, role: str) -> int:
         column = self.find(role)
         if column is None:
             raise InputError(
                 f"There is no {role!r} column in {self.name}, whose headers are {listed(self.headers, 8)}."
-                " Add one, or rename the column that holds it."
+                f" Add one, or name the column that holds it: {columns_call(role, '...')}."
             )
         return column
 
@@ -73,11 +98,11 @@ class Table:
 
     def holds_numbers(self, column: int) -> bool:
         """Whether any cell is a number."""
-        return is_integer_dtype(self.cells[column]) or bool(self._parsed(column).notna().any())
+        return is_integer_dtype(self.cells[column]) or bool(self.parsed(column).notna().any())
 
     def numbers(self, column: int) -> pd.Series:
         """A column as floats; missing cells are NaN, and anything else is an error."""
-        numbers = self._parsed(column)
+        numbers = self.parsed(column)
         wrong = np.isinf(numbers)
         if not is_numeric_dtype(self.cells[column]):
             wrong |= numbers.isna() & ~self.text(column).isin(MISSING)
@@ -99,7 +124,8 @@ class Table:
             block[:, position] = (cells if cells.dtype == np.int64 else self.numbers(column)).to_numpy()
         return block
 
-    def _parsed(self, column: int) -> pd.Series:
+    def parsed(self, column: int) -> pd.Series:
+        """A column as floats, with NaN for whatever is no number."""
         cells = self.cells[column]
         if is_numeric_dtype(cells):
             return cells.astype(float)
@@ -112,52 +138,3 @@ class Table:
             typed = cells.map(lambda cell: isinstance(cell, str)).astype(bool)
             text = text.mask(typed & text.str.contains(".", regex=False), "").str.replace(",", ".")
         return pd.to_numeric(text, errors="coerce").astype(float)
-
-
-def load_table(source: Source, what: str, as_text: bool = False) -> Table:
-    """Read a path or adopt a DataFrame, without its empty rows, empty columns and comments."""
-    if isinstance(source, pd.DataFrame):
-        cells, name, row_word, decimal = _with_index_as_columns(source), f"the {what}", "row", "."
-    elif isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
-        (cells, decimal), name, row_word = read_file(path, as_text), path.name, "line"
-    else:
-        raise InputError(f"The {what} must be a path or a DataFrame, not {type(source).__name__}.")
-    headers = [re.sub(r"^Unnamed: \d+$", "", as_label(header)) for header in cells.columns]
-    used = [column for column, header in enumerate(headers) if header or _is_filled(cells.iloc[:, column])]
-    if len(used) < len(headers):
-        cells, headers = cells.iloc[:, used], [headers[column] for column in used]
-    table = Table(cells.set_axis(range(len(headers)), axis=1), headers, name, row_word, decimal)
-    if headers:
-        table = _without_idle_rows(table)
-    if table.cells.empty:
-        raise InputError(f"There are no data in {name}. It needs a header with rows under it.")
-    return table
-
-
-def _is_filled(cells: pd.Series) -> bool:
-    return any(map(as_label, cells))
-
-
-def _without_idle_rows(table: Table) -> Table:
-    """Drops empty rows, comments, and the repeated headers of files that were joined."""
-    first = table.text(0)
-    idle = first.str.startswith("#") & ~first.str.fullmatch(_NOT_A_COMMENT)
-    suspect = first.isin(["", table.headers[0]])
-    if suspect.all():
-        suspect = table.text(len(table.headers) - 1).isin(["", table.headers[-1]])
-    if suspect.any():
-        for row, *cells in table.cells[suspect].itertuples():
-            labels = [as_label(cell) for cell in cells]
-            idle[row] = not any(labels) or labels == table.headers
-    return table.rows(~idle) if idle.any() else table
-
-
-def _with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
-    if isinstance(frame.columns, pd.MultiIndex):
-        raise InputError("The DataFrame has several levels of column names. Give it one, and a sample sheet.")
-    names = [name if name is not None and name not in frame.columns else "" for name in frame.index.names]
-    only_counts_rows = isinstance(frame.index, pd.RangeIndex) and not any(names)
-    if not only_counts_rows:
-        frame = frame.reset_index(names=names, allow_duplicates=True)
-    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))

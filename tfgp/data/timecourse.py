@@ -1,13 +1,14 @@
 """The one type that holds expression data."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from tfgp.errors import InputError, known_names
+from tfgp.data.columns import without_versions
+from tfgp.errors import InputError, known_names, unknown_name
 from tfgp.wording import counted, listed
 
 ONLY_CONDITION = "all"
@@ -47,6 +48,7 @@ class TimeCourse:
         sd: known standard deviations, shaped like `matrix`.
         time_unit: such as "h" or "min"; None if unknown.
         notes: what was done to the input, or left out of it.
+        aliases: the genes that each other name may mean, such as a symbol beside an Ensembl ID.
     """
 
     matrix: pd.DataFrame
@@ -55,6 +57,7 @@ class TimeCourse:
     sd: pd.DataFrame | None = None
     time_unit: str | None = None
     notes: tuple[str, ...] = ()
+    aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def genes(self) -> list[str]:
@@ -69,6 +72,25 @@ class TimeCourse:
         """Each sample's score on the technical factors; no columns if there are none."""
         return self.samples.filter(regex=r"^factor_\d+$")
 
+    def gene_name(self, name: str) -> str:
+        """A gene's name in these data, from any of its IDs. An unknown or ambiguous name is an error."""
+        if name in self.matrix.index:
+            return name
+        if pd.notna(gene := self.find_genes(pd.Series([str(name)])).item()):
+            return gene
+        if genes := self.aliases.get(name):
+            raise InputError(
+                f"The name {name} is repeated: it may mean {listed(genes)}. Name one of them, or add them up by"
+                " reading the data with `sum_repeated`."
+            )
+        raise unknown_name("gene", name, [*self.genes, *self.aliases])
+
+    def find_genes(self, names: pd.Series) -> pd.Series:
+        """`gene_name` of many names, with NaN in place of an error."""
+        plain = without_versions(names)
+        found = plain.map({alias: genes[0] for alias, genes in self.aliases.items() if len(genes) == 1})
+        return plain.where(plain.isin(self.matrix.index), found.astype(object))
+
     def select(
         self,
         genes: Iterable[str] | None = None,
@@ -78,10 +100,15 @@ class TimeCourse:
     ) -> "TimeCourse":
         """A subset, which keeps the size factors and technical factors of the whole matrix.
 
-        Genes come in the order given. `times` is (first, last), both included; None leaves an end open.
+        Genes may be named by any of their IDs, and come in the order given.
+        `times` is (first, last), both included; None leaves an end open.
         `exclude` names samples to leave out.
         """
-        rows = self.matrix.index if genes is None else known_names("gene", genes, self.matrix.index)
+        rows = self.matrix.index
+        if genes is not None:
+            rows = pd.Index(
+                map(self.gene_name, [genes] if isinstance(genes, str) else genes), name=rows.name
+            ).unique()
         wanted = pd.Series(True, self.samples.index)
         if conditions is not None:
             wanted &= self.samples["condition"].isin(known_names("condition", conditions, self.conditions))
@@ -98,6 +125,7 @@ class TimeCourse:
             matrix=self.matrix.loc[rows, wanted],
             samples=self.samples[wanted],
             sd=None if self.sd is None else self.sd.loc[rows, wanted],
+            aliases={name: own for name, own in self.aliases.items() if any(gene in rows for gene in own)},
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -132,6 +160,9 @@ class TimeCourse:
                 + f" ({listed((f'{time:g}' for time in times), 16)}"
                 + (f" {self.time_unit})" if self.time_unit else "; unit not given)")
             )
+        if self.aliases:
+            alias, genes = next(iter(self.aliases.items()))
+            lines.append(f"Genes also go by other names, as {genes[0]} does by {alias}")
         if "batch" in self.samples:
             lines.append(f"Batches: {listed(self.samples['batch'].unique())}")
         return "\n".join(lines + [f"Note: {note}" for note in self.notes])

@@ -1,75 +1,83 @@
 """What kind of numbers a matrix holds."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from tfgp.data.logs import LOGS, Log, is_logged, log_in_header
 from tfgp.data.measurements import Measurements
 from tfgp.data.timecourse import KINDS
 from tfgp.errors import InputError, unknown_name
+from tfgp.wording import listed
 
 MANY_GENES = 200
+FEWEST_SAMPLES = 4  # for their spread to say anything
 _LARGEST_LOG2 = 30
-_MAY_BE_LOGGED = (
-    "The values may be log-transformed, but are taken as they are. If they are log2, set `values` to 'log2'."
-)
+_NAME_THE_BASE = "set `values` to 'log2', 'log10', 'ln' or 'log1p'"
 
 
 def declared_kind(values: str | None) -> str | None:
     if values is None:
         return None
     kind = str(values).lower().replace("normalized", "normalised")
-    if kind not in (*KINDS, "log2"):
-        raise unknown_name("kind of values", values, [*KINDS, "log2"])
+    if kind not in (*KINDS, *LOGS):
+        raise unknown_name("kind of values", values, [*KINDS, *LOGS])
     return kind
 
 
-def interpret(data: Measurements, declared: str | None, notes: list[str]) -> tuple[pd.DataFrame, str]:
-    """The matrix on a linear scale, and its kind."""
+def interpret(data: Measurements, declared: str | None, notes: list[str]) -> tuple[Measurements, str]:
+    """The data on a linear scale, and their kind."""
+    stated, log = log_in_header(data.quantity), LOGS.get(declared or "")
+    if stated and log and stated.base != log.base:
+        raise InputError(f"The data say that they are {stated}, not {log}. Leave `values` out.")
+    if declared not in KINDS and (log := stated if stated and not (log and log.pseudocount) else log):
+        return _undo(data, log, notes), "normalised" if data.sd is None else "gaussian"
     matrix, kind = data.matrix, declared or _infer(data, notes)
     if data.sd is not None and kind != "gaussian":
         raise InputError(
             f"An sd column goes with Gaussian values, not with {kind!r}. Remove it, or `values`."
         )
-    if kind == "log2":
-        _refuse(matrix, matrix.to_numpy() > 2 * _LARGEST_LOG2, "is too large for a log2 value")
-        return _undo_log2(matrix, notes), "normalised"
     if kind != "gaussian":
         _refuse(matrix, matrix.to_numpy() < 0, f"is negative, which {kind!r} values cannot be")
-        if declared and len(matrix) >= MANY_GENES and _looks_logged(matrix.to_numpy()):
-            notes.append(_MAY_BE_LOGGED)
-    return matrix, kind
+        if declared and len(matrix) >= MANY_GENES and _may_be_logs(matrix.to_numpy()):
+            notes.append(
+                f"The values are taken as they are, although they look like logs. If so, {_NAME_THE_BASE}."
+            )
+    return data, kind
 
 
 def _infer(data: Measurements, notes: list[str]) -> str:
     values = data.matrix.to_numpy()
+    if sign := _sign_of_logs(data):
+        raise InputError(
+            f"The values look log-transformed: {sign}. If they are, {_NAME_THE_BASE}, after changing the sign of"
+            " qPCR cycles. Set it to 'gaussian' to fit them as they are. Raw counts are best, if you have them."
+        )
     if data.sd is not None:
         return "gaussian"
+    if re.search("[tc]pm|[rf]pkm", data.quantity.lower()):
+        return "normalised"
     negative = np.nanmin(values) < 0
-    if _all_whole(values):
+    if all_whole(values):
         if not negative:
             return "counts"
         if len(values) >= MANY_GENES:
             _refuse(data.matrix, values < 0, "is negative, although the other values look like counts")
-    if len(values) < MANY_GENES or data.from_long_table:
-        # Few genes have no telling distribution, but logged ones sit in a narrow band well above zero.
-        if _looks_logged(values) and (len(values) >= MANY_GENES or np.nanmedian(values) > 4):
-            notes.append(_MAY_BE_LOGGED)
-        return "gaussian"
-    if negative or _looks_logged(values):
-        raise InputError(
-            f"The values look log-transformed: they run from {np.nanmin(values):.3g} to"
-            f" {np.nanmax(values):.3g}. Set `values` to 'log2' if they are log2 expression, or to 'gaussian'"
-            " to fit them as they are. Raw counts are best, if you have them."
-        )
     totals = np.nansum(values, axis=0)
-    if totals.max() < 1.02 * totals.min():
+    if len(values) >= MANY_GENES and totals.max() < 1.02 * totals[totals > 0].min():
         notes.append(
             "Every sample has the same total, so the values are taken as normalised, like TPM or CPM."
         )
         return "normalised"
-    if _looks_like_estimated_counts(values, totals):
+    if not negative and not _may_be_logs(values) and _looks_like_estimated_counts(values, totals):
         notes.append("The values are taken as estimated read counts, as from salmon, kallisto or RSEM.")
         return "counts"
+    if len(values) < MANY_GENES:
+        if _may_be_logs(values) and np.nanmedian(values) > 4:
+            notes.append(f"The values are taken as levels. If they are logarithms, {_NAME_THE_BASE}.")
+        return "gaussian"
     raise InputError(
         "The values are not whole numbers, and could be estimated counts or normalised expression. Set"
         " `values` to 'counts' (salmon, kallisto, RSEM), 'normalised' (TPM, FPKM, scaled counts) or"
@@ -77,29 +85,60 @@ def _infer(data: Measurements, notes: list[str]) -> str:
     )
 
 
-def _all_whole(values: np.ndarray) -> bool:
+def _sign_of_logs(data: Measurements) -> str | None:
+    """What shows that the values are logarithms, if anything does."""
+    if is_logged(data.quantity):
+        return f"their column is called {data.quantity!r}"
+    values = data.matrix.to_numpy()
+    if all_whole(values):
+        return None
+    span = f"they run from {np.nanmin(values):.3g} to {np.nanmax(values):.3g}"
+    is_genome = len(values) >= MANY_GENES and data.sd is None
+    if is_genome and (np.nanmin(values) < 0 or _may_be_logs(values)):
+        return span
+    if not _may_be_logs(values):
+        return None
+    first = data.design[data.design["time"] == data.design["time"].min()]
+    for _, samples in first.groupby("condition"):
+        if data.matrix[samples.index].mean(axis=1).abs().max() < 0.01:
+            return "every gene starts at 0, as log fold changes do"
+    if data.sd is None and values.shape[1] >= FEWEST_SAMPLES:
+        if np.mean(values < 0) > 0.2:
+            return f"{span}, and levels are seldom negative"
+        low, high = data.matrix.min(axis=1), data.matrix.max(axis=1)
+        if low.median() > 5 and (high / low).median() < 2:
+            return f"{span}, and each gene stays in a narrow band"
+    return None
+
+
+def all_whole(values: np.ndarray) -> bool:
     return not any((sample > np.floor(sample)).any() for sample in values.T)
 
 
-def _looks_logged(values: np.ndarray) -> bool:
-    return bool(np.nanmax(values) < _LARGEST_LOG2) and not _all_whole(values)
+def _may_be_logs(values: np.ndarray) -> bool:
+    return bool(np.nanmax(values) < _LARGEST_LOG2) and not all_whole(values)
 
 
 def _looks_like_estimated_counts(values: np.ndarray, totals: np.ndarray) -> bool:
     """Until they are scaled, uniquely mapped genes have whole counts and libraries differ in depth."""
     some = values[:, :: max(1, values.shape[1] // 20)]
-    if np.mean(some[some > 0] % 1 == 0) > 0.2:
-        return True
-    return bool((some == 0).any() and np.median(totals) > 2e6 and totals.max() > 2 * totals.min())
+    share_whole = np.mean(some[some > 0] % 1 == 0)
+    if len(values) < MANY_GENES:  # a few rounded levels are whole by chance
+        return bool(share_whole >= 0.5)
+    is_raw = (some == 0).any() and np.median(totals) > 2e6 and totals.max() > 2 * totals.min()
+    return bool(share_whole > 0.2 or is_raw)
 
 
-def _undo_log2(matrix: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    # A floor at exactly zero is the mark of log2(x + 1).
-    if np.nanmin(matrix.to_numpy()) == 0 and len(matrix) >= MANY_GENES:
-        notes.append("The smallest value is 0, so the values are taken as log2(x + 1), which was undone.")
-        return np.exp2(matrix) - 1
-    notes.append("The log2 transform was undone.")
-    return np.exp2(matrix)
+def _undo(data: Measurements, log: Log, notes: list[str]) -> Measurements:
+    values = data.matrix.to_numpy()
+    _refuse(data.matrix, values * np.log2(log.base) > 2 * _LARGEST_LOG2, f"is too large for a {log} value")
+    # In a genome, a floor at exactly zero is the mark of log(x + 1).
+    if log.pseudocount is None and np.nanmin(values) == 0 and len(values) >= MANY_GENES:
+        log = Log(log.base, 1)
+    notes.append(f"The values are taken as {log}, which was undone.")
+    powers = log.base**data.matrix
+    sd = None if data.sd is None else data.sd * powers * np.log(log.base)
+    return replace(data, matrix=(powers - (log.pseudocount or 0)).clip(lower=0), sd=sd)
 
 
 def _refuse(matrix: pd.DataFrame, wrong: np.ndarray, problem: str) -> None:
@@ -107,6 +146,6 @@ def _refuse(matrix: pd.DataFrame, wrong: np.ndarray, problem: str) -> None:
         gene, sample = np.argwhere(wrong)[0]
         raise InputError(
             f"The value {matrix.iat[gene, sample]:g} of {matrix.index[gene]} in sample"
-            f" {matrix.columns[sample]} {problem}. Correct it, or set `values` to the right one of counts,"
-            " normalised, log2 and gaussian."
+            f" {matrix.columns[sample]} {problem}. Correct it, or set `values` to the right one of"
+            f" {listed([*KINDS, *LOGS], 8)}."
         )

@@ -1,0 +1,77 @@
+"""Whether each edge of a network activates or represses, from the columns that say so."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from tfgp.data.columns import MISSING, columns_call, words
+from tfgp.data.table import Table
+from tfgp.errors import InputError
+
+_UP = r"activ|stimul|induc|enhanc|promotes|increas|positiv|\bup|^(?:pos|act|\+|-+>)$"
+_DOWN = r"repress|inhibit|suppress|silenc|decreas|negativ|\bdown|^(?:neg|rep|inh|[-−–]|-+\|)$"
+_UNKNOWN = r"unknown|unclear|unsigned|undefined|ambiguous|dual|both|bind.*|regulat\w+|\?|\+/?-\??|-/?\+|±"
+_NEVER_SIGNS = {"strand", "distance", "description", "name"}
+_FLAGS = {"true": 1, "t": 1, "yes": 1, "y": 1, "1": 1, "false": 0, "f": 0, "no": 0, "n": 0, "0": 0, "": 0}
+
+
+def sign_of(text: str) -> float:
+    """1 or -1 for a word or a number, 0 if it says that the sign is unknown, and NaN for anything else."""
+    text = text.lower().replace("_", " ")
+    up, down = bool(re.search(_UP, text)), bool(re.search(_DOWN, text))
+    if up or down:
+        return float(up - down)
+    if re.fullmatch(r"[-+−]?[01](\.0*)?", text):
+        return float(text.replace("−", "-"))
+    return 0.0 if re.fullmatch(_UNKNOWN, text) or text in map(str.lower, MISSING) else np.nan
+
+
+def _signs(table: Table, column: int) -> pd.Series:
+    text = table.text(column)
+    return text.map({label: sign_of(label) for label in text.unique()}).astype(float)
+
+
+def named_signs(table: Table, column: int) -> pd.Series:
+    """A column that is known to hold signs, as words or as signed numbers."""
+    signs = _signs(table, column).fillna(table.text(column).str.upper().map({"A": 1, "R": -1, "I": -1}))
+    if signs.notna().all():
+        return signs
+    if table.holds_numbers(column):
+        return table.numbers(column).fillna(0)
+    row = signs.isna().idxmax()
+    raise table.error(
+        row,
+        column,
+        f"{table.text(column)[row]!r} is not a sign. Write activation or repression, or 1 or -1. If no column"
+        f" holds signs, give {columns_call('sign')} when reading the network.",
+    )
+
+
+def other_signs(table: Table, columns: list[int]) -> pd.Series | None:
+    """Signs from columns of any name, by what they hold. None if nothing in them represses."""
+    votes, found, doubtful = [], {}, []
+    for column in columns:
+        header, text = table.headers[column], table.text(column)
+        flags = text.str.lower().str.removesuffix(".0").map(_FLAGS)
+        if flags.notna().all():  # such as OmniPath's is_inhibition
+            if (sign := sign_of(" ".join(words(header)))) in (1, -1):
+                votes.append(sign * flags)
+        elif not _NEVER_SIGNS.intersection(words(header)):
+            signs = _signs(table, column)
+            represses = (signs < 0) & ((text != "-") | (text == "+").any())  # a lone dash is a missing value
+            if represses.any() and signs.notna().all():
+                found[header] = signs
+            elif (table.parsed(column) < 0).any() or (represses.any() and signs.notna().mean() >= 0.5):
+                doubtful.append(header)
+    if any((vote < 0).any() for vote in votes):
+        return np.sign(sum(votes))
+    signed = list(found.values())
+    if signed and all(signs.equals(signed[0]) for signs in signed):
+        return signed[0]
+    if headers := [*found, *doubtful]:
+        raise InputError(
+            f"In {table.name}, the column {headers[0]!r} may say which edges repress. When reading the network,"
+            f" give {columns_call('sign', headers[0])} if it does, or {columns_call('sign')} if none does."
+        )
+    return None
