@@ -45,6 +45,13 @@ def test_bins_of_pseudotime_within_each_lineage():
     assert "Left out 2 cells" in data.describe()
 
 
+def test_samples_are_the_replicates_of_bins():
+    obs = pd.DataFrame({"sample": OBS["donor"], "pseudotime": np.arange(600)})
+    data = read(COUNTS.T, obs, bins=3)
+    np.testing.assert_array_equal(data.matrix.T, COUNTS.groupby([obs["sample"], np.arange(600) // 200]).sum())
+    assert data.samples["replicate"].tolist() == list("aaabbb")
+
+
 def test_a_few_genes_take_their_depth_from_the_cells_totals():
     data = read(COUNTS.T.head(3), OBS.assign(total_counts=1000))
     sizes = OBS.groupby(["donor", "time"]).size()

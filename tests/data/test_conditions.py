@@ -46,9 +46,13 @@ def test_a_known_factor_makes_conditions(layout, header):
 @pytest.mark.parametrize("replicates", [NUMBERED, (NUMBERED - 1) % 2])
 def test_an_unknown_column_of_groups_is_asked_about(layout, replicates):
     sheet = SHEET.assign(replicate=replicates, background=LINES)
-    with pytest.raises(InputError, match='columns={"condition": "background"}'):
+    with pytest.raises(InputError, match='"condition": "background"'):
         in_layout(layout, sheet)
     assert levels_of_a(in_layout(layout, sheet, columns={"condition": "background"})) == {"WT": 3, "KO": 9}
+
+
+def test_groups_may_stand_in_the_first_column():
+    assert read(LEVELS, SHEET.assign(strain=LINES)[["strain", "time", "sample"]]).conditions == ["WT", "KO"]
 
 
 def test_columns_are_joined_or_ignored():
@@ -131,12 +135,14 @@ def test_groups_of_one_time_each():
     assert read(LEVELS, SHEET.assign(group=["early", "mid", "late"] * 4)).conditions == ["all"]
     lettered = SHEET.assign(group=list("ABCABCDEFDEF"))
     assert levels_of_a(read(LEVELS, lettered.assign(genotype=LINES))) == {"WT": 3, "KO": 9}
-    with pytest.raises(InputError, match="'group'.*has a single time"):
+    with pytest.raises(InputError, match=r"'group'.*has a single time"):
         read(LEVELS, lettered)
 
 
 def test_an_untreated_start_stays_a_condition():
     assert read(LEVELS, SHEET.assign(condition=["none", "TNF", "TNF"] * 4)).conditions == ["none", "TNF"]
+    groups = ["mock"] * 6 + ["LPS_0h", "LPS_2h", "LPS_8h"] * 2
+    assert levels_of_a(read(LEVELS, SHEET.assign(group=groups))) == {"mock": 3, "LPS": 9}
 
 
 @pytest.mark.parametrize("layout", ["matrix", "long", "wide"])

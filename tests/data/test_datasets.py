@@ -124,6 +124,7 @@ def test_dorothea(load_or_skip, organism, edges, edge):
     network = load_or_skip(lambda: datasets.network(organism))
     assert len(network) == edges
     assert edge in network.to_numpy().tolist()
+    assert network.equals(datasets.network(organism))
 
 
 def test_an_unknown_organism():

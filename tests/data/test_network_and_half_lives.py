@@ -151,6 +151,7 @@ def test_the_unit_of_half_lives(header):
     [
         ("MDM2,1.5\nBIK,2\n", "no header"),
         ("gene,a,b\nMDM2,1,2\n", "two columns"),
+        ('gene,half_life\nMDM2,"1,234"\n', "thousands"),
         ("gene,half_life\nMDM2,0\n", "line 2.*positive"),
         ("gene,half_life\nMDM2,1\nMDM2,2\n", "line 3.*another half-life"),
     ],

@@ -77,9 +77,9 @@ def test_a_repeated_symbol_matters_only_as_a_target(with_ids, long):
         table = table.melt(list(table.columns[:-3]), var_name="sample")
     data = read(table, SHEET)
     assert data.select(genes="G2").matrix.to_numpy().tolist() == [[2, 5, 7]]
-    with pytest.raises(InputError, match="G1 is repeated.*sum_repeated"):
+    with pytest.raises(InputError, match=r"G1 is repeated.*sum_repeated"):
         data.select(genes="G1")
-    with pytest.warns(FitWarning, match="G1.*sum_repeated"):
+    with pytest.warns(FitWarning, match=r"G1.*sum_repeated"):
         assert match_network(edges("G1", "G2"), data)[1] == 1
     summed = read(table, SHEET, sum_repeated=True)
     assert summed.select(genes="G1").matrix.to_numpy().tolist() == [[41, 10, 14]]
@@ -109,7 +109,7 @@ def test_sample_names_within_file_names(form):
 
 
 def test_two_files_of_one_sample_are_not_guessed_at():
-    with pytest.raises(InputError, match="s0_a.bam, s0_b.bam"):
+    with pytest.raises(InputError, match=r"s0_a.bam, s0_b.bam"):
         read(pd.DataFrame([[1, 2, 3, 4]], ["A"], ["s0_a.bam", "s0_b.bam", "s1.bam", "s2.bam"]), SHEET)
 
 
@@ -171,5 +171,5 @@ def test_counters_and_fractions_in_headers(header, times):
 
 
 def test_a_header_that_could_be_either_is_asked_about():
-    with pytest.raises(InputError, match="0.1 may be a time, or a repeat of 0"):
+    with pytest.raises(InputError, match=r"0.1 may be a time, or a repeat of 0"):
         read(pd.DataFrame(100.5, ["A"], ["0", "0.1", "2", "4"]))

@@ -13,7 +13,7 @@ COUNTS = pd.DataFrame([[10, 20, 40], [5, 30, 20]], ["A", "B"], list("abc"))
 
 
 def test_log_fold_changes(cases):
-    with pytest.raises(InputError, match="starts at 0.*'log2'"):
+    with pytest.raises(InputError, match=r"starts at 0.*'log2'"):
         read(cases / "log_fold_changes.csv")
     folds = read(cases / "log_fold_changes.csv", values="log2").matrix.loc["G1"]
     assert folds.iloc[:2].tolist() == pytest.approx([1, 2**1.976])
@@ -88,7 +88,7 @@ def test_estimated_counts_are_counts_in_every_layout(cases):
 
 def test_depth_is_not_taken_for_activity(cases):
     files = cases / "depth_counts.csv", cases / "depth_samples.csv"
-    with pytest.raises(InputError, match="sequencing depth.*`size_factors`"):
+    with pytest.raises(InputError, match=r"sequencing depth.*`size_factors`"):
         read(*files)
     assert read(*files, size_factors=1).samples["size_factor"].tolist() == [1] * 9
 
@@ -110,6 +110,7 @@ def test_replicates_show_depth_beneath_a_response(seed):
         {"samples": SHEET.assign(library_size=DEPTHS * 1e7)},
         {"samples": SHEET.assign(**{"lib.size": [1e7, 1e7, 2e7], "norm.factors": [1, 2, 2]})},
         {"samples": SHEET.assign(reads=DEPTHS * 1e7), "columns": {"size_factor": "reads"}},
+        {"samples": SHEET.assign(library_size=["1,000,000", "2,000,000", "4,000,000"])},
         {"samples": SHEET, "size_factors": DEPTHS * 1e7},
         {"samples": SHEET, "size_factors": SHEET.assign(total_reads=DEPTHS * 1e7)[::-1]},
     ],

@@ -1,6 +1,7 @@
 """Single cells, summed into samples: by sample and time, or by bins of pseudotime within a lineage."""
 
 from dataclasses import replace
+from functools import reduce
 from numbers import Integral
 from typing import Any
 
@@ -54,7 +55,8 @@ def pool_cells(
     if left_out := len(cells) - len(sheet.cells):
         notes.append(f"Left out {counted(left_out, 'cell')} with no place in {sheet.name}.")
 
-    groups = _groups(sheet, [other for other in _sample_columns(sheet) if other != column])
+    described = [other for other in _sample_columns(sheet) if other != column]
+    groups = _groups(sheet, described)
     rows = pd.Index(cells).get_indexer([matched[name] for name in sheet.text(column).tolist()])
     sums = _sums(counts, rows, groups.to_numpy())
     if not all_whole(sums.T) or (sums < 0).any():
@@ -69,7 +71,8 @@ def pool_cells(
     pooled = _pooled_sheet(sheet, column, groups, notes)
     if not pooled.candidates("library_size") and sums.shape[1] >= MANY_GENES:
         pooled = pooled.with_column("library_size", sums.sum(axis=1))
-    names = [f"pool{number + 1}" for number in range(len(sums))]
+    firsts = sheet.rows(~groups.duplicated())
+    names = ["_".join(labels) for labels in zip(*map(firsts.text, described), strict=True)]
     return pd.DataFrame(sums.T, columns=names), pooled.with_column("pool", names), unit
 
 
@@ -82,8 +85,10 @@ def _pseudotime_column(sheet: Table) -> int | None:
 
 
 def _sample_columns(sheet: Table) -> list[int]:
-    roles = ("time", "sample", "replicate", "subject", "batch")
-    return [*condition_columns(sheet), *(column for role in roles for column in sheet.candidates(role))]
+    found = [
+        c for role in ("sample", "replicate", "subject", "batch", "time") for c in sheet.candidates(role)
+    ]
+    return list(dict.fromkeys(condition_columns(sheet) + found))
 
 
 def _groups(sheet: Table, columns: list[int]) -> pd.Series:
@@ -120,7 +125,9 @@ def _sums(counts: Any, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
         starts = range(0, counts.shape[1], _CHUNK // 5)
         return np.vstack([dense(counts[:, i : i + _CHUNK // 5].T @ members.T) for i in starts]).T
     starts = range(0, counts.shape[0], _CHUNK)
-    return sum(dense(members[:, i : i + _CHUNK].tocsr() @ counts[i : i + _CHUNK]) for i in starts)
+    return reduce(
+        np.add, (dense(members[:, i : i + _CHUNK].tocsr() @ counts[i : i + _CHUNK]) for i in starts)
+    )
 
 
 def _pooled_sheet(sheet: Table, names: int, groups: pd.Series, notes: list[str]) -> Table:
@@ -132,8 +139,10 @@ def _pooled_sheet(sheet: Table, names: int, groups: pd.Series, notes: list[str])
     varies = sheet.cells.groupby(groups).nunique(dropna=False).max() > 1
     dropped = [column for column in cells if column == names or (varies[column] and column not in depths)]
     mixed = [sheet.headers[c] for c in dropped if c != names and c not in sheet.chosen.get("pseudotime", [])]
-    if mixed:
+    if mixed := list(filter(None, mixed)):
         notes.append(
             f"Cells were summed whatever their {listed(mixed, 8)}. To keep them apart, use `columns`."
         )
-    return replace(sheet, cells=cells).without(dropped)
+    # A sample whose cells span several times is a replicate, as a donor is.
+    subjects = {"subject": sheet.candidates("subject") + sheet.candidates("sample")}
+    return replace(sheet, cells=cells, chosen=sheet.chosen | subjects).without(dropped)

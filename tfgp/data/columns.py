@@ -50,8 +50,6 @@ _SPELLINGS = {
     "weight": ["weight"],
     "sign": ["mor|sign|modeofregulation|tfmode", "mode|effect|regulation(type)?", "rho|cor(r|relation)?"],
     "tf": ["tf|transcriptionfactor|protein"],
-    "half_life": ["halflife", "(m?rna)?(halfli[fv]es?|t12|thalf|hl)"],
-    "decay_rate": ["(m?rna)?(decay|deg(radation)?)(rate|constant)?|k(d|deg|decay)?|rate"],
 }
 _PATTERNS = {role: list(map(re.compile, patterns)) for role, patterns in _SPELLINGS.items()}
 _ANNOTATION_WORDS = re.compile(

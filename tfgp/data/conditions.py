@@ -25,7 +25,7 @@ _TIME_IN_LABEL = re.compile(
 
 def read_groups(table: Table, columns: list[int], may_be_empty: bool = False) -> pd.Series:
     """Labels of conditions, replicates or batches. A slip in case or spacing makes no new group."""
-    parts = []
+    parts: list[pd.Series] = []
     for column in columns:
         labels = table.text(column) if may_be_empty or parts else table.labels(column)
         # Replicate 1.0 is replicate 1, but a dose of 1,000 is not a dose of 1.
@@ -91,8 +91,9 @@ def _run_side_by_side(labels: pd.Series, conditions: pd.Series, times: pd.Series
     """Whether the labels make groups within a condition that overlap in time, as stages do not."""
     if labels.nunique() > len(labels) / 2:
         return False
-    spans = times[rows].groupby([conditions[rows], labels[rows]]).agg(["min", "max"]).sort_values("min")
-    return bool((spans["min"] <= spans["max"].groupby(level=0).shift()).any())
+    samples = pd.DataFrame({"condition": conditions, "label": labels, "time": times})[rows]
+    spans = samples.groupby(["condition", "label"])["time"].agg(["min", "max"]).sort_values("min")
+    return bool((spans["min"] <= spans["max"].groupby("condition").shift()).any())
 
 
 def _without_time(
@@ -100,10 +101,9 @@ def _without_time(
 ) -> pd.Series:
     """Labels such as WT.2h, which join a condition and a time as in edgeR's guide, without the time."""
     seen = times.groupby(labels).agg(["first", "nunique"])
-    if times.nunique() == 1 or seen["nunique"].max() > 1:
-        return labels
+    is_single = seen["nunique"] == 1
     header = table.headers[column]
-    numbers = {label: list(_TIME_IN_LABEL.finditer(label)) for label in seen.index}
+    numbers = {label: list(_TIME_IN_LABEL.finditer(label)) for label in seen.index[is_single]}
     for position in (-1, 0, -2, 1):
         found = {label: own[position] for label, own in numbers.items() if -len(own) <= position < len(own)}
         pairs = {(match[0].lower(), seen["first"][label]) for label, match in found.items()}
@@ -114,6 +114,8 @@ def _without_time(
             }
             notes.append(f"The column {header!r} joins a condition and a time. The time was taken out of it.")
             return labels.replace(rest)
+    if times.nunique() == 1 or not is_single.all():
+        return labels
     if seen["first"].is_unique:
         notes.append(f"The column {header!r} only names the times, so it makes no conditions.")
         return labels.str[:0]

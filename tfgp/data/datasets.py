@@ -4,6 +4,7 @@ import csv
 import gzip
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -17,6 +18,7 @@ from tfgp.data.network import read_network
 from tfgp.data.reading import read
 from tfgp.data.timecourse import TimeCourse
 from tfgp.errors import unknown_name
+from tfgp.files import replacing
 
 
 def p53() -> TimeCourse:
@@ -140,8 +142,18 @@ def network(organism: str = "human") -> pd.DataFrame:
     files = {"human": downloads.DOROTHEA_HUMAN, "mouse": downloads.DOROTHEA_MOUSE}
     if organism not in files:
         raise unknown_name("organism", organism, files)
+    files[organism].fetch()
+    # Parsing R's format takes ten seconds, so the result is kept beside the downloads.
+    saved = downloads.cache_folder() / f"dorothea_abc_{files[organism].sha256[:16]}.csv"
+    if saved.is_file():
+        return read_network(saved)
     edges = _r_object(files[organism]).query("confidence in ['A', 'B', 'C']")
-    return read_network(edges[["tf", "target", "mor"]])
+    table = read_network(edges[["tf", "target", "mor"]])
+    with suppress(OSError):  # the home folder may be full or read-only
+        saved.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(saved) as draft:
+            table.to_csv(draft, index=False)
+    return table
 
 
 def _rpkm(file: downloads.PublicFile, header: str, conditions: dict[str, str]) -> TimeCourse:

@@ -37,10 +37,13 @@ def read_design(
     times, unit = as_numbers(
         read_times(table, time), unit_in_header(table.headers[time]), time_unit, table.name
     )
-    depths = {role: table.find(role) for role in ("size_factor", "library_size", "norm_factor")}
-    depths = {role: column for role, column in depths.items() if column is not None}
-    if "library_size" not in depths or not table.holds_numbers(depths["library_size"]):
-        depths = {role: depths[role] for role in depths.keys() & {"size_factor"}}
+    roles = ["size_factor"]
+    if any(
+        table.text(column).str.fullmatch(r"\d[\d\W]*(?:[eE]\+?\d+)?").any()
+        for column in table.candidates("library_size")
+    ):
+        roles += ["library_size", "norm_factor"]
+    depths = {role: column for role in roles if (column := table.find(role)) is not None}
     units = table.candidates("unit") if unit else []
     design, used = read_series(table, times, notes, [*used, time, *units, *depths.values()], genes)
     design = design.assign(**{role: table.numbers(column) for role, column in depths.items()})

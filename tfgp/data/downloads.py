@@ -28,6 +28,12 @@ class DownloadError(InputError):
     """A public file is neither on this computer nor within reach."""
 
 
+def cache_folder() -> Path:
+    import pooch
+
+    return Path(pooch.os_cache("tfgp"))
+
+
 @dataclass(frozen=True)
 class PublicFile:
     folder_url: str
@@ -47,7 +53,7 @@ class PublicFile:
             return local
         url = f"{self.folder_url}/{self.name}"
         try:
-            return Path(pooch.retrieve(url, f"sha256:{self.sha256}", self.name, pooch.os_cache("tfgp")))
+            return Path(pooch.retrieve(url, f"sha256:{self.sha256}", self.name, cache_folder()))
         except OSError as error:
             raise DownloadError(
                 f"Cannot download {url} ({type(error).__name__}). Check the network, or put the file in a"

@@ -126,14 +126,14 @@ def summed(
 def aliases_of(matrix: pd.DataFrame, names: pd.DataFrame) -> dict[str, tuple[str, ...]]:
     """The genes that each other name may mean. A copy with no reads, as on the Y chromosome, is not meant."""
     aliases: dict[str, tuple[str, ...]] = {}
-    names = names[names.index.isin(matrix.index)]
+    genes = set(matrix.index.tolist())
     for _, column in names.items():
-        others = column[(column != "") & ~column.isin(matrix.index)]
+        others = column[(column != "") & (column != column.index)]
         for gene, alias in zip(others.index.tolist(), others.tolist(), strict=True):
-            if gene not in aliases.get(alias, ()):
+            if gene in genes and alias not in genes and gene not in aliases.get(alias, ()):
                 aliases[alias] = (*aliases.get(alias, ()), gene)
-    if shared := {alias: genes for alias, genes in aliases.items() if len(genes) > 1}:
+    if shared := {alias: own for alias, own in aliases.items() if len(own) > 1}:
         silent = set(matrix.index[~matrix.any(axis=1)])
-        for alias, genes in shared.items():
-            aliases[alias] = tuple(gene for gene in genes if gene not in silent) or genes
+        for alias, own in shared.items():
+            aliases[alias] = tuple(gene for gene in own if gene not in silent) or own
     return aliases

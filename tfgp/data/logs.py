@@ -7,6 +7,10 @@ import numpy as np
 
 from tfgp.data.columns import words
 
+_LOG_WORD = re.compile(
+    r"r?log(\d.*|e|fc|[tc]pm|[rf]pkm|counts?|fold.*|expr.*|ratio|norm.*|value)?|ln|lfc|vst|(d|δ|delta)*c[tq]"
+)
+
 
 @dataclass(frozen=True)
 class Log:
@@ -25,8 +29,7 @@ LOGS = {"log2": Log(2), "log10": Log(10), "ln": Log(np.e), "log1p": Log(np.e, 1)
 
 def is_logged(header: str) -> bool:
     """Also true of qPCR's cycle numbers."""
-    pattern = r"r?log(\d.*|e|fc|[tc]pm|[rf]pkm|counts?|fold.*|expr.*|ratio|norm.*|value)?|ln|lfc|vst|(d|Δ|δ|delta)*c[tq]"
-    return any(re.fullmatch(pattern, word) for word in words(header))
+    return any(map(_LOG_WORD.fullmatch, words(header)))
 
 
 def log_in_header(header: str) -> Log | None:

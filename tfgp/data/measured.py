@@ -5,6 +5,7 @@ import pandas as pd
 from tfgp.data.columns import Columns
 from tfgp.data.conditions import read_groups
 from tfgp.data.design import design_columns, read_series
+from tfgp.data.genes import without_summaries
 from tfgp.data.logs import is_logged
 from tfgp.data.long_table import read_sd
 from tfgp.data.sources import Source, load_table, with_roles
@@ -29,6 +30,7 @@ def read_measured(
         raise InputError(
             f"In {table.name}, the column {header!r} holds logarithms. Give it on a linear scale."
         )
+    table = without_summaries(table, [])
     table = table.rows(table.numbers(value).notna())
     if table.cells.empty:
         raise InputError(f"Every value in {table.name} is missing. Check that they are there, as numbers.")

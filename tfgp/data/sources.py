@@ -78,7 +78,7 @@ def _position(table: Table, header: str) -> list[int]:
 def _header_lists(columns: Columns | None) -> dict[str, list[str]]:
     if not isinstance(columns, Mapping | None):
         raise InputError(f"`columns` must be a dict, as in {columns_call('condition', 'strain')}.")
-    lists = {
+    lists: dict[str, list] = {
         role: [] if given is None else np.atleast_1d(given).tolist()
         for role, given in (columns or {}).items()
     }

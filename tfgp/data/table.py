@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_integer_dtype, is_numeric_dtype
+from pandas.api.types import infer_dtype, is_integer_dtype, is_numeric_dtype
 
 from tfgp.data.columns import MISSING, as_label, columns_call, rank_for
 from tfgp.data.layout import GROUPED_DIGITS
@@ -83,8 +83,8 @@ class Table:
 
     def text(self, column: int) -> pd.Series:
         """A column as strings; empty cells are ""."""
-        if isinstance(self.cells[column].dtype, pd.StringDtype):
-            return self.cells[column].fillna("").str.strip().astype(str)
+        if infer_dtype(self.cells[column]) == "string":
+            return self.cells[column].fillna("").astype(str).str.strip()
         codes, distinct = pd.factorize(self.cells[column])
         labels = np.array([*map(as_label, distinct.tolist()), ""], dtype=object)
         return pd.Series(labels[codes], self.cells.index, dtype=str)
@@ -130,7 +130,9 @@ class Table:
         if is_numeric_dtype(cells):
             return cells.astype(float)
         text = self.text(column).str.replace("−", "-")
-        # Spaces can only separate thousands, and so can the first of two different marks.
+        # Spaces can only separate thousands, and so can a repeated mark or the first of two different ones.
+        millions = text.str.fullmatch(r"\d{1,3}(?:(?:,\d{3}){2,}|(?:\.\d{3}){2,})")
+        text[millions] = text[millions].str.replace(r"\D", "", regex=True)
         grouped = text.str.fullmatch(GROUPED_DIGITS.pattern)
         marks = r"[\s'’]|\.(?=.*,)" if self.decimal == "," else r"[\s'’]|,(?=.*\.)"
         text[grouped] = [re.sub(marks, "", cell) for cell in text[grouped]]

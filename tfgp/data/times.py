@@ -7,6 +7,7 @@ import pandas as pd
 from pandas.api.types import is_timedelta64_dtype
 
 from tfgp.data.columns import words
+from tfgp.data.layout import GROUPED_DIGITS
 from tfgp.data.table import Table
 from tfgp.errors import InputError
 
@@ -99,6 +100,9 @@ def read_times(table: Table, column: int) -> pd.DataFrame:
     labels = table.labels(column)
     if is_timedelta64_dtype(table.cells[column]):
         labels = (table.cells[column] / pd.Timedelta(hours=1)).map("{}h".format)
+    # Whether a mark separates thousands or decimals depends on the rest of the table.
+    if (grouped := labels.str.fullmatch(GROUPED_DIGITS.pattern)).any():
+        labels = labels.mask(grouped, table.rows(grouped).numbers(column).astype(str))
     parsed: dict[str, Time] = {}
     for row, label in labels.drop_duplicates().items():
         if (time := parse_time(label)) is None:
