@@ -61,6 +61,7 @@ def test_the_first_edge_represses(cases, name, weights):
         {"EFFECT": ["down-regulates quantity by repression", "up-regulates"]},
         {"type": ["-", "+"]},
         {"x": [-1, 1]},
+        {"kind": ["R", "A"], "confidence": "A"},
         {"sign": ["R", "A"]},
         {"weight": ["negative", "positive"]},
         {"Direction": ["Down", "Up"], "PMID": ["-", "12"]},
@@ -79,7 +80,13 @@ def test_signs_however_they_are_written(signs):
 
 
 @pytest.mark.parametrize(
-    "signs", [{"log2FC": [-2.5, 1.5]}, {"mode": ["x", "y"]}, {"mor": [-1, 1], "weight": [1, -1]}]
+    "signs",
+    [
+        {"log2FC": [-2.5, 1.5]},
+        {"mode": ["x", "y"]},
+        {"activates": [False, True]},
+        {"mor": [-1, 1], "weight": [1, -1]},
+    ],
 )
 def test_what_may_be_signs_is_asked_about(signs):
     table = pd.DataFrame({"tf": "T", "target": ["A", "B"], **signs})
@@ -205,3 +212,5 @@ def test_half_lives_from_python():
     assert read_half_lives(table, columns={"half_life": "half_life_ko"}).to_dict() == {"A": 2}
     with pytest.raises(InputError, match="logarithms"):
         read_half_lives(pd.DataFrame({"log2_half_life": 1}, ["A"]))
+    with pytest.warns(FitWarning, match="'turnover'.*taken as half-lives"):
+        read_half_lives(pd.DataFrame({"turnover": 1}, ["A"]))

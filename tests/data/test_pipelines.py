@@ -108,6 +108,26 @@ def test_sample_names_within_file_names(form):
     assert data.matrix.loc["A"].to_dict() == {"wt_1": 1, "wt_10": 2, "wt_1_b": 3}
 
 
+def test_numbered_samples_after_r_has_renamed_them():
+    table = pd.DataFrame([[1, 2, 3]], ["A"], ["X1", "X2", "X3"])
+    assert read(table, pd.DataFrame({"tube": [3, 2, 1], "time": [0, 1, 2]})).matrix.loc["A"].tolist() == [
+        3,
+        2,
+        1,
+    ]
+
+
+def test_the_reads_of_lanes_add_up():
+    sheet = pd.DataFrame({"sample": ["a", "a", "b"], "time": [0, 0, 1], "total_reads": [1e6, 3e6, 1e6]})
+    data = read(pd.DataFrame([[1, 2]], ["A"], ["a", "b"]), sheet)
+    assert data.samples["size_factor"].tolist() == pytest.approx([2, 0.5])
+
+
+def test_headers_may_say_what_the_values_are():
+    table = pd.DataFrame([[1, 2, 3]], ["A"], ["s0_log2", "s1_log2", "s2_log2"])
+    assert read(table, SHEET).matrix.loc["A"].tolist() == [2, 4, 8]
+
+
 def test_two_files_of_one_sample_are_not_guessed_at():
     with pytest.raises(InputError, match=r"s0_a.bam, s0_b.bam"):
         read(pd.DataFrame([[1, 2, 3, 4]], ["A"], ["s0_a.bam", "s0_b.bam", "s1.bam", "s2.bam"]), SHEET)

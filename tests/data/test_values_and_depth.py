@@ -65,7 +65,8 @@ def test_a_logged_anndata(cases):
     assert data.kind == "counts"
     np.testing.assert_array_equal(data.matrix.T, stored.raw.X)
     stored.raw = None
-    np.testing.assert_allclose(read(stored).matrix.T, np.expm1(stored.X), atol=1e-9)
+    for values in (None, "normalised"):
+        np.testing.assert_allclose(read(stored, values=values).matrix.T, np.expm1(stored.X), atol=1e-9)
     with pytest.raises(InputError, match=r"ln\(x \+ 1\), not log2"):
         read(stored, values="log2")
     stored.uns["log1p"]["base"] = 2

@@ -10,7 +10,7 @@ import pandas as pd
 
 from tfgp.data.columns import header_key, roles_among
 from tfgp.data.logs import Log
-from tfgp.data.values import all_whole
+from tfgp.data.values import LARGEST_LOG2, all_whole
 from tfgp.errors import InputError
 
 
@@ -45,7 +45,7 @@ def anndata_values(data: Any, values: str | None, notes: list[str]) -> tuple[Any
             return data.raw.X, _names(data.raw.var), ""
     if data.X is None:
         raise InputError("The AnnData has no values. Put them in X, or counts in the layer 'counts'.")
-    if "log1p" not in data.uns or _holds_counts(data.X):
+    if "log1p" not in data.uns or _holds_counts(data.X) or _is_linear(data.X):
         return data.X, _names(data.var), ""
     log = str(Log(data.uns["log1p"].get("base") or np.e, 1))
     if values == "gaussian" or not (_first_rows(data.X) < 0).any():
@@ -68,6 +68,11 @@ def _first_rows(matrix: Any) -> np.ndarray:
 
 def _holds_counts(matrix: Any) -> bool:
     return matrix is not None and all_whole((rows := _first_rows(matrix)).T) and not (rows < 0).any()
+
+
+def _is_linear(matrix: Any) -> bool:
+    """The record of a logarithm stays when X is replaced."""
+    return bool(np.nanmax(rows := _first_rows(matrix)) > LARGEST_LOG2 and np.nanmin(rows) >= 0)
 
 
 def _names(var: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Measured mRNA half-lives."""
 
 import re
+import warnings
 from collections.abc import Mapping
 
 import numpy as np
@@ -13,13 +14,13 @@ from tfgp.data.logs import is_logged
 from tfgp.data.sources import Source, load_table, with_roles
 from tfgp.data.table import Table
 from tfgp.data.timecourse import TimeCourse
-from tfgp.data.times import in_unit_of_data, parse_time, read_times
-from tfgp.errors import InputError
+from tfgp.data.times import in_unit_of_data, parse_time, read_times, unit_named
+from tfgp.errors import FitWarning, InputError
 from tfgp.wording import listed
 
 _HALF_LIFE = r"half ?li[fv]e|\bt ?(1 2|12|half|½)\b|\bhl\b"
 _LIFETIME = r"life ?time|mean life|\btau\b|(decay|residence) time|time constant"
-_RATE = r"\brate|\bdecay|\bdeg(radation)?\b|\bk ?(d|deg|decay)?\b|\b(lambda|gamma|delta)\b|\bper\b"
+_RATE = r"\brate|\bdecay|\bdeg(radation)?\b|\bk ?(d|deg|decay)?\b|\b(lambda|gamma|delta|[λγδ])\b|\bper\b"
 _PER_TIME = r"(1\s*|[(\[])/\s*[a-z]|\b(s|min|hr?|d|day|hour)\s*(\^?\(?[-−]1|⁻¹)"
 _STATISTIC = r"\b(sd|se|sem|std\w*|err\w*|ci\d*|cv|lower|upper|r2|p ?val\w*)\b"
 
@@ -120,4 +121,7 @@ def _half_lives(table: Table, column: int, genes: pd.Series, time_unit: str | No
             times["number"] *= np.log(2)
         elif "decay_rate" in table.chosen or _says(_RATE, header) or re.search(_PER_TIME, header.lower()):
             times["number"] = np.log(2) / times["number"]
+        elif not all(word in ("value", "time") or unit_named(word) for word in words(header)):
+            message = f"The column {header!r} of {table.name} is taken as half-lives. If it holds rates, give"
+            warnings.warn(f"{message} {columns_call('decay_rate', header)}.", FitWarning, stacklevel=3)
     return in_unit_of_data(times, time_unit, table.name).reindex(genes.index)

@@ -56,9 +56,10 @@ def _without_counters(headers: list[str], name: str, notes: list[str]) -> list[s
     if all(times):  # then 2.1 may also be a time of its own
         numbers = np.sort([time[0] for time in times if time])
         has_fractions = any(time and time[0] % 1 for time in map(parse_time, plain))
-        if has_fractions or np.allclose(np.diff(numbers), 0.1):
+        stems = len(set(changed.values()))
+        if (has_fractions and stems == 1) or np.allclose(np.diff(numbers), 0.1):
             return headers
-        if len(set(changed.values())) <= max(1, len(set(plain)) / 2):
+        if has_fractions or stems <= max(1, len(set(plain)) / 2):
             raise InputError(
                 f"In {name}, the header {header} may be a time, or a repeat of {stem} that pandas or R renamed."
                 " Write times with their unit, as in 0.1h, and replicates as in 0h_rep2."

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pandas as pd
 
-from tfgp.data.columns import is_annotation
+from tfgp.data.columns import is_annotation, words
 from tfgp.data.design import design_columns, read_series
 from tfgp.data.genes import gene_column, name_columns, read_names, unique_genes, without_summaries
 from tfgp.data.headers import read_headers
@@ -27,7 +27,12 @@ def read_matrix(
     note_unused(table, [*name_columns(table), *columns], notes)
     table = without_summaries(table, notes)
     genes, names = unique_genes(table, read_names(table, notes), None, may_repeat, notes)
-    return Measurements(_values(table, genes, columns).set_axis(samples, axis=1), names, design, unit)
+    # What every header adds to its sample's name, as in s1_log2, describes the values.
+    added = set.intersection(
+        *(set(words(own)) - set(words(name)) for own, name in zip(headers, samples, strict=True))
+    )
+    matrix = _values(table, genes, columns).set_axis(samples, axis=1)
+    return Measurements(matrix, names, design, unit, quantity=" ".join(sorted(added)))
 
 
 def sample_columns(table: Table, sheet: Table) -> list[int]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import pandas as pd
 
@@ -57,11 +58,15 @@ def name_column(sheet: Table, names: list[str]) -> tuple[int, dict[str, str]]:
     exact = {column: len(known.intersection(own)) for column, own in labels.items()}
     found = {}
     for column in sorted(labels, key=lambda c: (-exact[c], c not in named, not sheet.headers[c])):
-        # Row numbers and lanes turn up inside names by chance.
-        if exact[column] or column in named or not sheet.text(column).str.fullmatch(r"[\d.]*").all():
-            found[column] = match_names(labels[column], names)
-            if len(found[column]) == len(labels[column]) >= max(exact.values()):
-                break
+        # Row numbers and lanes turn up inside names by chance, so they must be the whole name.
+        is_numbers = column not in named and sheet.text(column).str.fullmatch(r"[\d.]*").all()
+        found[column] = match_names(labels[column], names)
+        if is_numbers:
+            found[column] = {
+                own: name for own, name in found[column].items() if _words(name)[:1] == _words(own)[:1]
+            }
+        if len(found[column]) == len(labels[column]) >= max(exact.values()):
+            break
     if not any(found.values()):
         return named[0] if named else 0, {}
     return max(found.items(), key=lambda item: len(item[1]))
@@ -78,8 +83,7 @@ def apply_sheet(
             f"No sample of {data_name} ({listed(names, 3)}) is named in {sheet.name} ({listed(typed, 3)})."
             " Give the sheet a 'sample' column with the same names as the data."
         )
-    # A sample may have a row for each of its lanes.
-    sheet = sheet.rows(~sheet.cells[[column, *design_columns(sheet)]].duplicated())
+    sheet = _without_lanes(sheet, column)
     typed = sheet.labels(column)
     if (repeated := typed.duplicated()).any():
         row = repeated.idxmax()
@@ -96,6 +100,18 @@ def apply_sheet(
     note_unused(sheet, used, notes)
     design.index = pd.Index([called[matched[name]] for name in typed])
     return with_replicates(design, notes), unit, [called[name] for name in names]
+
+
+def _without_lanes(sheet: Table, names: int) -> Table:
+    """One row for a sample that has one for each lane. Library sizes that differ are the lanes' own."""
+    if not sheet.text(names).duplicated().any():
+        return sheet
+    cells, depths = sheet.cells.copy(), sheet.candidates("library_size")
+    for column in filter(sheet.holds_numbers, depths):
+        cells[column] = (
+            sheet.numbers(column).groupby(sheet.text(names)).transform(lambda own: own.unique().sum())
+        )
+    return replace(sheet, cells=cells[~cells[[names, *design_columns(sheet)]].duplicated()])
 
 
 def _require_agreement(

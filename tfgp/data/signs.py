@@ -13,6 +13,7 @@ _UP = r"activ|stimul|induc|enhanc|promotes|increas|positiv|\bup|^(?:pos|act|\+|-
 _DOWN = r"repress|inhibit|suppress|silenc|decreas|negativ|\bdown|^(?:neg|rep|inh|[-−–]|-+\|)$"
 _UNKNOWN = r"unknown|unclear|unsigned|undefined|ambiguous|dual|both|bind.*|regulat\w+|\?|\+/?-\??|-/?\+|±"
 _NEVER_SIGNS = {"strand", "distance", "description", "name"}
+_LETTERS = {"A": 1, "R": -1, "I": -1, "U": 0, "": 0}
 _FLAGS = {"true": 1, "t": 1, "yes": 1, "y": 1, "1": 1, "false": 0, "f": 0, "no": 0, "n": 0, "0": 0, "": 0}
 
 
@@ -29,12 +30,24 @@ def sign_of(text: str) -> float:
 
 def _signs(table: Table, column: int) -> pd.Series:
     text = table.text(column)
-    return text.map({label: sign_of(label) for label in text.unique()}).astype(float)
+    is_lettered = set(text) <= _LETTERS.keys()  # A alone may be a grade of confidence
+    return text.map(_LETTERS if is_lettered else {label: sign_of(label) for label in text.unique()}).astype(
+        float
+    )
+
+
+def _flags(table: Table, column: int) -> tuple[float, pd.Series] | None:
+    """The sign in the header of a yes-or-no column such as is_inhibition, and its cells as 1 and 0."""
+    sign = sign_of(" ".join(words(table.headers[column])))
+    flags = table.text(column).str.lower().str.removesuffix(".0").map(_FLAGS)
+    return (sign, flags) if sign in (1, -1) and flags.notna().all() else None
 
 
 def named_signs(table: Table, column: int) -> pd.Series:
-    """A column that is known to hold signs, as words or as signed numbers."""
-    signs = _signs(table, column).fillna(table.text(column).str.upper().map({"A": 1, "R": -1, "I": -1}))
+    """A column that is known to hold signs, as words, flags or signed numbers."""
+    if flagged := _flags(table, column):
+        return flagged[0] * (2 * flagged[1] - 1)
+    signs = _signs(table, column)
     if signs.notna().all():
         return signs
     if table.holds_numbers(column):
@@ -50,13 +63,11 @@ def named_signs(table: Table, column: int) -> pd.Series:
 
 def other_signs(table: Table, columns: list[int]) -> pd.Series | None:
     """Signs from columns of any name, by what they hold. None if nothing in them represses."""
-    votes, found, doubtful = [], {}, []
+    flags, found, doubtful = {}, {}, []
     for column in columns:
         header, text = table.headers[column], table.text(column)
-        flags = text.str.lower().str.removesuffix(".0").map(_FLAGS)
-        if flags.notna().all():  # such as OmniPath's is_inhibition
-            if (sign := sign_of(" ".join(words(header)))) in (1, -1):
-                votes.append(sign * flags)
+        if flagged := _flags(table, column):
+            flags[header] = flagged
         elif not _NEVER_SIGNS.intersection(words(header)):
             signs = _signs(table, column)
             represses = (signs < 0) & ((text != "-") | (text == "+").any())  # a lone dash is a missing value
@@ -64,8 +75,12 @@ def other_signs(table: Table, columns: list[int]) -> pd.Series | None:
                 found[header] = signs
             elif (table.parsed(column) < 0).any() or (represses.any() and signs.notna().mean() >= 0.5):
                 doubtful.append(header)
-    if any((vote < 0).any() for vote in votes):
-        return np.sign(sum(votes))
+    if any(sign < 0 and cells.any() for sign, cells in flags.values()):
+        return np.sign(sum(sign * cells for sign, cells in flags.values()))
+    if all(
+        sign > 0 for sign, _ in flags.values()
+    ):  # an edge that does not activate may repress, or be unknown
+        doubtful += [header for header, (_, cells) in flags.items() if not cells.all()]
     signed = list(found.values())
     if signed and all(signs.equals(signed[0]) for signs in signed):
         return signed[0]

@@ -14,7 +14,7 @@ from tfgp.wording import listed
 
 MANY_GENES = 200
 FEWEST_SAMPLES = 4  # for their spread to say anything
-_LARGEST_LOG2 = 30
+LARGEST_LOG2 = 30
 _NAME_THE_BASE = "set `values` to 'log2', 'log10', 'ln' or 'log1p'"
 
 
@@ -30,9 +30,9 @@ def declared_kind(values: str | None) -> str | None:
 def interpret(data: Measurements, declared: str | None, notes: list[str]) -> tuple[Measurements, str]:
     """The data on a linear scale, and their kind."""
     stated, log = log_in_header(data.quantity), LOGS.get(declared or "")
-    if stated and log and stated.base != log.base:
-        raise InputError(f"The data say that they are {stated}, not {log}. Leave `values` out.")
-    if declared not in KINDS and (log := stated if stated and not (log and log.pseudocount) else log):
+    if stated and (declared == "counts" or (log and stated.base != log.base)):
+        raise InputError(f"The data say that they are {stated}, not {declared}. Leave `values` out.")
+    if declared != "gaussian" and (log := stated if stated and not (log and log.pseudocount) else log):
         return _undo(data, log, notes), "normalised" if data.sd is None else "gaussian"
     matrix, kind = data.matrix, declared or _infer(data, notes)
     if data.sd is not None and kind != "gaussian":
@@ -116,7 +116,7 @@ def all_whole(values: np.ndarray) -> bool:
 
 
 def _may_be_logs(values: np.ndarray) -> bool:
-    return bool(np.nanmax(values) < _LARGEST_LOG2) and not all_whole(values)
+    return bool(np.nanmax(values) < LARGEST_LOG2) and not all_whole(values)
 
 
 def _looks_like_estimated_counts(values: np.ndarray, totals: np.ndarray) -> bool:
@@ -131,7 +131,7 @@ def _looks_like_estimated_counts(values: np.ndarray, totals: np.ndarray) -> bool
 
 def _undo(data: Measurements, log: Log, notes: list[str]) -> Measurements:
     values = data.matrix.to_numpy()
-    _refuse(data.matrix, values * np.log2(log.base) > 2 * _LARGEST_LOG2, f"is too large for a {log} value")
+    _refuse(data.matrix, values * np.log2(log.base) > 2 * LARGEST_LOG2, f"is too large for a {log} value")
     # In a genome, a floor at exactly zero is the mark of log(x + 1).
     if log.pseudocount is None and np.nanmin(values) == 0 and len(values) >= MANY_GENES:
         log = Log(log.base, 1)
