@@ -8,7 +8,7 @@ PYTHON ?= python3.12 python3.13 python3 python python3.14 \
 # Jupyter starts whichever `python` is first on the path.
 EXECUTE := PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter execute --timeout=1200
 
-.PHONY: demo test test-slow lint figures notebooks check-notebooks benchmarks calibration
+.PHONY: demo test test-slow lint figures notebooks check-notebooks benchmarks calibration validation
 
 demo: $(READY)
 	$(BIN)/tfgp demo data/simulated_pulse.csv
@@ -38,6 +38,10 @@ benchmarks: $(READY)
 
 calibration: $(READY)
 	$(BIN)/python benchmarks/calibration.py
+	$(BIN)/python benchmarks/realistic.py
+
+validation: $(READY)
+	$(BIN)/python reports/validation.py
 
 $(READY): pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".[dev]"

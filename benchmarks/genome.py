@@ -22,7 +22,7 @@ import numpy as np
 import pandas as pd
 
 import tfgp
-from tfgp.analysis.genome.ranking import Ranker
+from tfgp.genome.ranking import Ranker
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import genomes

@@ -9,7 +9,7 @@ import tfgp
 
 
 def main() -> None:
-    model = tfgp.Linear(tfgp.datasets.p53())
+    model = tfgp.Linear(tfgp.datasets.p53(), paper=True)
     exact = (
         model.fit(seed=1, progress=False)
         .idata.posterior["standardised"]

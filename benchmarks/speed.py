@@ -92,11 +92,11 @@ def our_nuts(name: str) -> Sampling:
 
 
 def our_gradient(model: Any) -> Callable[[], Any]:
-    from tfgp.inference.mode import find_mode
-    from tfgp.inference.whitened import Whitened
+    from tfgp.inference.target import Target
+    from tfgp.models.pymc_model import build
 
-    space = Whitened(find_mode(model.problem, True, 1, np.random.default_rng(1), False))
-    return partial(space.log_density, np.full(len(space.centre), 0.1))
+    target = Target(*build(model.spec))
+    return partial(target.density, np.full(len(target.position_genes), 0.1))
 
 
 def per_call(work: Callable[[], Any]) -> float:

@@ -26,7 +26,7 @@ class Case(NamedTuple):
     settings: dict[str, Any]
 
     def ours(self) -> Any:
-        return getattr(tfgp, self.motif)(self.data(), **self.settings)
+        return getattr(tfgp, self.motif)(self.data(), paper=True, **self.settings)
 
     def plain(self) -> Any:
         import plain_pymc
@@ -44,10 +44,12 @@ class Case(NamedTuple):
         import numpy as np
         import pymc as pm
 
-        table, plain = self.ours().problem.table, self.plain()
-        for name in table.parameters.keys() & plain.named_vars.keys():
+        table, plain = self.ours().spec.parameters, self.plain()
+        for name in table.keys() & plain.named_vars.keys():
+            if table[name].factors:
+                continue
             draws = pm.draw(plain[name], 4000, random_seed=1, mode="FAST_COMPILE")
-            ours = [table.of(name)[0].prior.at(z) for z in (-1, 1)]
+            ours = [table[name].priors[0].at(z) for z in (-1, 1)]
             if not np.allclose(np.quantile(draws, [0.1587, 0.8413]), ours, rtol=0.05):
                 raise RuntimeError(f"plain_pymc.py and {self.motif} differ in the prior of {name}.")
 

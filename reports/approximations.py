@@ -13,7 +13,8 @@ from tfgp import datasets
 SEED = 1
 INTRODUCTION = """# How good are the approximations?
 
-Each motif is fitted to its real data with default settings, and each fast method is set against NUTS with
+Each motif is fitted to its real data with `paper=True` and otherwise default settings, and each fast
+method is set against NUTS with
 `tfgp.compare`. [docs/results.md](../docs/results.md) defines the measures and the verdicts, and
 [docs/choosing.md](../docs/choosing.md) says which method to use. `python reports/approximations.py` writes this page.
 
@@ -57,7 +58,7 @@ def line(label: str, fit: tfgp.Fit, seconds: float, nuts: tfgp.Fit) -> str:
 
 
 def section(title: str, motif: type, data: tfgp.TimeCourse, **settings: str) -> str:
-    model = motif(data, **settings)
+    model = motif(data, paper=True, **settings)
     for method, quick in [("variational", {"stages": 1}), ("ml", {})]:
         model.fit(method, SEED, progress=False, draws=10, starts=1, **quick)  # compile
     fits = {method: timed(model, method) for method in ("nuts", "ml", "laplace", "variational")}
@@ -69,8 +70,8 @@ def section(title: str, motif: type, data: tfgp.TimeCourse, **settings: str) -> 
         "|---|---|---|---|---|---|---|",
         *(line(method, *result, nuts) for method, result in fits.items()),
     ]
-    if not model.problem.conjugate:
-        held = motif(data, fixed=fits["ml"][0].params, **settings)
+    if not model.spec.conjugate:
+        held = motif(data, paper=True, fixed=fits["ml"][0].params, **settings)
         lines.append(line("MAP-Laplace, curve alone", *timed(held, "laplace"), timed(held, "nuts")[0]))
     print(*lines, sep="\n", flush=True)
     return "\n".join(lines) + "\n"

@@ -26,7 +26,7 @@ def fit_all() -> dict[str, tfgp.Fit]:
         "3": paper.repression(lexa).fit("ml", seed, starts=1),
         "3 from printed": paper.repression(lexa).fit("ml", seed, start_from=printed),
         "3 held": paper.repression(lexa, held=printed).fit("ml", seed, starts=1),
-        "3 default": tfgp.Repression(lexa, tf="LexA").fit("nuts", seed),
+        "3 default": tfgp.Repression(lexa, paper=True, tf="LexA").fit("nuts", seed),
         "4": paper.cascade(mef2).fit("ml", seed),
     }
 
@@ -82,7 +82,7 @@ def figure3(fits: dict[str, tfgp.Fit]) -> Figure:
     figure, (free, held, default, *genes) = panels(6, 3)
     draw_activity(free, fits["3"], "3", "LexA: the paper's set-up", rescale=True)
     draw_activity(held, fits["3 held"], "3", "LexA: the printed values held")
-    fits["3 default"].plot_activity(ax=default, log=True).set_title("LexA: tfgp's defaults, NUTS")
+    fits["3 default"].plot_activity(ax=default, log=True).set_title("LexA: started at rest, NUTS")
     for ax, gene in zip(genes, ["dinI", "recN", "umuC"], strict=True):
         draw_gene(ax, fits["3"], "3", gene)
         ax.set_title(f"{gene} mRNA: the paper's set-up")

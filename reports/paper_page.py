@@ -154,9 +154,10 @@ The printed values / ours, started from them:
 
 {table(["gene", *printed], values)}
 
-The paper's set-up gives each gene a free transient, which can absorb the early response to UV. By default tfgp starts
-the cells at rest. LexA then falls within minutes, as it is known to, and its median partly recovers. The band is wide,
-and the depth of the fall depends on the prior. Its swings between the late samples, 20 minutes apart, are not
+The paper's set-up gives each gene a free transient, which can absorb the early response to UV.
+Without `initial="free"`, tfgp starts the cells at rest. LexA then falls within minutes, as it is known to,
+and its median partly recovers. The band is wide, and the depth of the fall depends on the prior.
+Its swings between the late samples, 20 minutes apart, are not
 observed. The activity relative to the start, with its 95% band:
 
 {table(["time (min)", *read["time"]], band)}"""

@@ -20,26 +20,37 @@ _MLP = {"kernel": "mlp", "noise_model": "shared"}
 
 def linear(p53: tfgp.TimeCourse) -> tfgp.Linear:
     """Figures 1 and 2a."""
-    return tfgp.Linear(p53, tf="p53", replicates="separate", fixed=_P21 | {"noise": 0})
+    return tfgp.Linear(p53, paper=True, tf="p53", replicates="separate", fixed=_P21 | {"noise": 0})
 
 
 def michaelis_menten(p53: tfgp.TimeCourse) -> tfgp.MichaelisMenten:
     """Figure 2b."""
     fixed = _P21 | {"amplitude": 1}
     return tfgp.MichaelisMenten(
-        p53, tf="p53", replicates="separate", fixed=fixed, initial="basal", latent_start=-5, **_MLP
+        p53,
+        paper=True,
+        tf="p53",
+        replicates="separate",
+        fixed=fixed,
+        initial="basal",
+        latent_start=-5,
+        **_MLP,
     )
 
 
 def repression(lexa: tfgp.TimeCourse, held: dict[str, Any] | None = None) -> tfgp.Repression:
     """Figure 3. `held` fixes more parameters."""
     fixed = {"amplitude": 1} | (held or {})
-    return tfgp.Repression(lexa, tf="LexA", fixed=fixed, initial="free", latent_start=None, **_MLP)
+    return tfgp.Repression(
+        lexa, paper=True, tf="LexA", fixed=fixed, initial="free", latent_start=None, **_MLP
+    )
 
 
 def cascade(mef2: tfgp.TimeCourse) -> tfgp.Cascade:
     """Figure 4."""
-    return tfgp.Cascade(mef2, tf="Mef2", replicates="separate", initial="basal", start=0, fixed={"noise": 0})
+    return tfgp.Cascade(
+        mef2, paper=True, tf="Mef2", replicates="separate", initial="basal", start=0, fixed={"noise": 0}
+    )
 
 
 def printed_lexa() -> dict[str, dict[str, float]]:

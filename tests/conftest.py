@@ -1,5 +1,7 @@
 """The public data sets, for every test that needs one."""
 
+import os
+
 import pytest
 
 from tfgp.data import datasets
@@ -10,6 +12,8 @@ def _load_or_skip(loader):
     try:
         return loader()
     except DownloadError as error:
+        if os.environ.get("TFGP_DATA"):
+            raise  # the data are said to be there, so a skip would hide a fault
         pytest.skip(f"needs public data. {error}")
 
 

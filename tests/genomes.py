@@ -6,8 +6,8 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_t
 
 import tfgp
-from tfgp.analysis.genome.evidence import DEGREES, SIZES
-from tfgp.analysis.genome.scoring import log_bayes_factor
+from tfgp.genome.evidence import DEGREES, SIZES
+from tfgp.genome.scoring import log_bayes_factor
 from tfgp.simulation import pulse
 
 TIMES = np.array([0, 1, 2, 3, 4, 5, 6, 8, 10, 12.0])

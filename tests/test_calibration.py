@@ -11,7 +11,9 @@ STUDY = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "calibrati
 
 @pytest.fixture(scope="module")
 def ranks():
-    return pd.DataFrame([STUDY["sbc_ranks"]("linear", seed) for seed in range(40)])
+    return pd.DataFrame(
+        [STUDY["sbc_ranks"]("linear", seed, ("gaussian", "counts")[seed % 2]) for seed in range(40)]
+    )
 
 
 def test_the_truth_ranks_uniformly_among_the_draws(ranks):
@@ -24,4 +26,4 @@ def test_the_rank_test_notices_a_bias(ranks):
 
 def test_bands_cover_curves_that_no_gp_made():
     results = pd.DataFrame([STUDY["recovery"]("linear", "nuts", seed) for seed in range(15)])
-    assert 0.9 <= results["coverage"].mean() <= 0.99
+    assert results["coverage"].mean() >= 0.9 and results["band width"].mean() < 1

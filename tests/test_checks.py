@@ -1,6 +1,7 @@
 """`fit.check()` finds planted faults, and little else."""
 
 import numpy as np
+import paper_models as paper
 import pytest
 
 import tfgp
@@ -12,7 +13,7 @@ TIMES = np.linspace(0, 12, 9)
 
 def serious(data, method="nuts", **settings):
     findings = (
-        tfgp.Linear(data, **settings).fit(method, seed=1, draws=500).check().query("severity == 'serious'")
+        paper.Linear(data, **settings).fit(method, seed=1, draws=500).check().query("severity == 'serious'")
     )
     return set(zip(findings["code"], findings["gene"], strict=True))
 
@@ -56,4 +57,4 @@ def test_a_prior_that_overrules_the_data():
 
 def test_serious_findings_are_warned():
     with pytest.warns(tfgp.FitWarning, match="NUTS has not converged"):
-        tfgp.Linear(clean(0)).fit(seed=1, draws=10, tune=10)
+        paper.Linear(clean(0)).fit(seed=1, draws=10, tune=10)

@@ -3,6 +3,7 @@
 import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
+import paper_models as paper
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
@@ -19,7 +20,7 @@ PRIORS = {"decay": (0.05, 2)}
 
 @pytest.fixture(scope="module")
 def model():
-    return tfgp.Linear(demo().data, TARGETS, priors=PRIORS, fixed={"noise": 0})
+    return paper.Linear(demo().data, TARGETS, priors=PRIORS, fixed={"noise": 0})
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +83,7 @@ def test_narrowed_activity_is_poor(nuts):
 
 
 def test_laplace_is_exact_for_the_curve_alone(nuts):
-    fixed = tfgp.Linear(demo().data, TARGETS, fixed=nuts.params)
+    fixed = paper.Linear(demo().data, TARGETS, fixed=nuts.params)
     comparison = tfgp.compare(fixed.fit("laplace", seed=1), fixed.fit(seed=2, draws=250, cores=1))
     assert comparison.verdict == "good"
     assert set(comparison.table["name"]) == {"activity"}
@@ -103,7 +104,7 @@ def test_no_verdict_against_divergent_nuts(nuts):
 
 def test_other_models_and_data_are_refused(model, nuts):
     def laplace(data, **settings):
-        return tfgp.Linear(data, TARGETS, fixed={"noise": 0}, **settings).fit("laplace", seed=1, draws=10)
+        return paper.Linear(data, TARGETS, fixed={"noise": 0}, **settings).fit("laplace", seed=1, draws=10)
 
     with pytest.raises(tfgp.InputError, match="differ in priors"):
         tfgp.compare(laplace(demo().data), nuts)
@@ -119,7 +120,7 @@ def test_other_models_and_data_are_refused(model, nuts):
 def test_the_users_own_code_is_compared_too(nuts):
     def stand_in(response, shape):
         priors = {"decay": pm.Gamma.dist(shape, 4)}
-        return tfgp.Fit(tfgp.Nonlinear(demo().data, response=response, priors=priors), nuts.idata)
+        return tfgp.Fit(paper.Nonlinear(demo().data, response=response, priors=priors), nuts.idata)
 
     first = stand_in(lambda f: pt.exp(f), 2)
     require_same(first, stand_in(pt.exp, 2))

@@ -8,17 +8,19 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 import pytest
+from scipy.integrate import quad
 from scipy.special import digamma, gammaln
 from scipy.stats import multivariate_normal
 
 from tfgp.cov import ACTIVITY, MRNA, CascadeODE, LinearODE
+from tfgp.ops.cholesky import Cholesky
 from tfgp.ops.closed_form import ClosedForm
 from tfgp.ops.fourier import FourierFeatures
 from tfgp.ops.gamma import LogGamma
 from tfgp.ops.grid import Grid
-from tfgp.ops.marginal import LowRankMarginal
-from tfgp.ops.response import Response, ResponseTransposed
-from tfgp.ops.transport import Transport
+from tfgp.ops.johnson import Johnson
+from tfgp.ops.marginal import MixedModel, MixedModelOutputs, Nesting
+from tfgp.ops.response import response
 
 REFERENCE = pd.read_csv(Path(__file__).with_name("covariance.csv"))
 PYTHON = pytensor.compile.Mode("py", None)
@@ -133,15 +135,40 @@ def test_response_pullbacks(decay, at_rest):
     rng = np.random.default_rng(1)
     grid = Grid.through(np.array([1.0, 2.5, 6]), 1.0, order=6)
     inputs, rates = rng.normal(size=(2, len(grid.nodes), 2)), decay * np.array([1, 2, 3])
-    for steps in (grid.steps_to(np.array([0, 2.5, 6])), grid.steps_to_nodes()):
-        rest = ([0, 1, 1], [at_rest], *steps)
-        assert_gradient(lambda u, d, rest=rest: Response()(u, d, *rest)[0], inputs, rates, positive=(1,))
-        assert_gradient(
-            lambda c, d, rest=rest: ResponseTransposed()(c, d, *rest, inputs)[0],
-            rng.normal(size=(3, len(steps.wanted), 2)),
-            rates,
-            positive=(1,),
-        )
+    times, rest = (
+        np.array([-0.3, 0.4, 2.83, 5.9]) - [[0], [0.1], [0.2]],
+        ([0, 1, 1], [at_rest], grid.edges, grid.polynomials),
+    )
+    assert_gradient(lambda u, d: response(u, d, times, *rest), inputs, rates, positive=(1,))
+    assert_gradient(
+        lambda t: response(inputs, rates, t, *rest) - inputs[[0, 1, 1], :1] * at_rest / rates[:, None, None],
+        times,
+        tolerance=1e-3,
+    )
+
+
+@pytest.mark.parametrize("order", [1, 2, 3, 6])
+@pytest.mark.parametrize("decay", [1e-7, 0.01, 0.1, 1, 3, 40])
+def test_the_response_to_a_polynomial_is_its_integral_at_any_time(order, decay):
+    grid, times = Grid(np.array([0, 0.3, 1.5, 2, 4]), order), np.array([-1, 0.1, 3.7, 1.5, 0.9])
+    curve = np.polynomial.Polynomial(np.random.default_rng(order).normal(size=order + 1))
+    found = response(
+        curve(grid.nodes)[None, :, None], [decay], times[None], [0], [0.0], grid.edges, grid.polynomials
+    )
+    expected = [quad(lambda u, t=t: curve(u) * np.exp(decay * (u - t)), 0, max(t, 0))[0] for t in times]
+    np.testing.assert_allclose(found.eval(mode=PYTHON).ravel(), expected, rtol=1e-8, atol=1e-10)
+
+
+def test_cholesky_and_its_pullback():
+    root = np.random.default_rng(0).normal(size=(6, 9))
+    np.testing.assert_allclose(Cholesky().run(root @ root.T)[0], np.linalg.cholesky(root @ root.T))
+    assert_gradient(lambda x: Cholesky()(x @ x.T)[0], root)
+
+
+def test_johnson_pullback():
+    rng = np.random.default_rng(0)
+    coefficients = rng.uniform(size=(4, 5))
+    assert_gradient(lambda *x: Johnson()(*x, coefficients)[0], rng.normal(size=4), rng.uniform(size=4))
 
 
 def test_log_gamma_and_its_pullback():
@@ -150,34 +177,40 @@ def test_log_gamma_and_its_pullback():
     assert_gradient(lambda x: LogGamma()(x)[0], x[:100], positive=(0,))
 
 
-def test_transport_pullback():
-    rng = np.random.default_rng(3)
-    values = rng.normal(size=(2, 3))
-    assert_gradient(lambda *x: Transport()(*x, values)[0], rng.normal(size=(6, 5)), rng.normal(size=16))
-
-
-def test_transport_turns_standard_normals_into_the_surrogates_posterior():
-    rng = np.random.default_rng(4)
-    design, values = rng.normal(size=(3, 5)), rng.normal(size=(1, 3))
-    mean, *moved = (Transport().run(design, white, values)[0][:-1] for white in np.eye(9, 8, -1))
-    root, covariance = (moved - mean).T, np.linalg.inv(np.eye(5) + design.T @ design)
-    np.testing.assert_allclose(mean, covariance @ design.T @ values[0])
-    np.testing.assert_allclose(root @ root.T, covariance, atol=1e-12)
-
-
-def test_low_rank_marginal_is_the_dense_gaussian():
+@pytest.mark.parametrize(("rank", "size"), [(4, 3), (4, 0), (0, 3)])
+def test_the_mixed_model_is_the_dense_gaussian(rank, size):
     rng = np.random.default_rng(2)
-    design, residual, variance = rng.normal(size=(6, 4)), rng.normal(size=14), rng.uniform(0.1, 1, 14)
-    row, curve, free = (
-        rng.integers(6, size=14),
-        np.repeat([0, 1], 7),
-        np.array([[0.0, 1, 1, 1], [1, 1, 1, 1]]),
+    design, local, scale = rng.normal(size=(6, rank)), rng.normal(size=(6, size)), rng.normal(size=(4, size))
+    residual, variance = rng.normal(size=24), rng.uniform(0.1, 1, 24)
+    row, curve, free = rng.integers(6, size=24), rng.integers(2, size=24), 1 - np.eye(2, rank) * [[1], [0]]
+    group = row // 3 * 2 + curve
+    shared, own, nesting = (
+        design[row] * free[curve],
+        local[row] * scale[group],
+        Nesting.of(curve, group, row, 2),
     )
-    factor = design[row] * free[curve]
-    dense = factor @ factor.T * (curve == curve[:, None]) + np.diag(variance)
-    density = LowRankMarginal().run(design, residual, variance, row, curve, free)[0]
-    assert density[0] == pytest.approx(multivariate_normal(cov=dense).logpdf(residual))
-    assert LowRankMarginal().run(design, residual, -variance, row, curve, free)[0][0] == -np.inf
+    dense = (
+        shared @ shared.T * (curve == curve[:, None])
+        + own @ own.T * (group == group[:, None])
+        + np.diag(variance)
+    )
+    found = MixedModelOutputs(*MixedModel().run(design, local, scale, residual, variance, free, *nesting))
+    whole = multivariate_normal(cov=dense).logpdf(residual)
+    assert found.log_density[0] == pytest.approx(whole)
+    assert found.leave_one_out[0] == pytest.approx(
+        whole - multivariate_normal(cov=dense[1:, 1:]).logpdf(residual[1:])
+    )
+    first = (shared * (curve == 0)[:, None]).T
+    np.testing.assert_allclose(found.mean[0], first @ np.linalg.solve(dense, residual), atol=1e-12)
+    covariance = np.eye(rank) - first @ np.linalg.solve(dense, first.T)
+    np.testing.assert_allclose(found.root[0].T @ found.root[0], covariance, atol=1e-12)
+    assert MixedModel().run(design, local, scale, residual, -variance, free, *nesting)[0][0] == -np.inf
     assert_gradient(
-        lambda *x: LowRankMarginal()(*x, row, curve, free)[0], design, residual, variance, positive=(2,)
+        lambda *x: MixedModel()(*x, free, *nesting)[0],
+        design,
+        local,
+        scale,
+        residual,
+        variance,
+        positive=(4,),
     )

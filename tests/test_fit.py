@@ -1,8 +1,11 @@
 """Fitting, as a user does it."""
 
+from pathlib import Path
+
 import arviz as az
 import numpy as np
 import pandas as pd
+import paper_models as paper
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
@@ -10,7 +13,6 @@ import xarray as xr
 from scipy.special import logsumexp
 
 import tfgp
-from tfgp.models.settings import Motif
 from tfgp.simulation import pulse, step, two_pulses
 
 pytestmark = pytest.mark.filterwarnings("ignore::tfgp.FitWarning")
@@ -25,7 +27,7 @@ def truth():
 
 @pytest.fixture(scope="module")
 def fits(truth):
-    return {method: tfgp.Linear(truth.data).fit(method, seed=1) for method in METHODS}
+    return {method: paper.Linear(truth.data).fit(method, seed=1) for method in METHODS}
 
 
 def unit_rms(curve):
@@ -52,14 +54,14 @@ def test_maximum_likelihood_is_the_highest(fits):
 def test_one_seed_gives_one_result_whatever_the_order_of_rows(fits, truth, method):
     shuffled = truth.data.to_frame().sample(frac=1, random_state=0)
     pd.testing.assert_frame_equal(
-        tfgp.Linear(shuffled).fit(method, seed=1).activity(), fits[method].activity()
+        paper.Linear(shuffled).fit(method, seed=1).activity(), fits[method].activity()
     )
 
 
 @pytest.mark.parametrize(("method", "tolerance"), [("ml", 1e-3), ("laplace", 1e-3), ("nuts", 0.06)])
 def test_units_do_not_matter(fits, truth, method, tolerance):
     frame = truth.data.to_frame()
-    fit = tfgp.Linear(frame.assign(time=frame["time"] * 60, value=frame["value"] * 1e6)).fit(method, seed=1)
+    fit = paper.Linear(frame.assign(time=frame["time"] * 60, value=frame["value"] * 1e6)).fit(method, seed=1)
     for name, factor in {"decay": 1 / 60, "sensitivity": 1e6 / 60, "noise": 1e6, "lengthscale": 60}.items():
         np.testing.assert_allclose(fit.params[name], fits[method].params[name] * factor, rtol=tolerance)
     np.testing.assert_allclose(
@@ -69,14 +71,14 @@ def test_units_do_not_matter(fits, truth, method, tolerance):
 
 @pytest.mark.parametrize("replicates", ["shared", "separate"])
 def test_nuts_converges_on_p53(p53, replicates):
-    state = tfgp.Linear(p53, replicates=replicates).fit(seed=0).convergence
+    state = paper.Linear(p53, replicates=replicates).fit(seed=0).convergence
     assert state.divergences == 0 and state.rhat <= 1.01 and state.ess >= 1000
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_with_every_parameter_fixed_only_the_curve_is_inferred(fits, truth, method):
     estimate = fits["ml"]
-    fit = tfgp.Linear(truth.data, fixed=estimate.params).fit(method, seed=1)
+    fit = paper.Linear(truth.data, fixed=estimate.params).fit(method, seed=1)
     np.testing.assert_allclose(fit.activity()["median"], estimate.activity()["median"], atol=0.02)
     assert fit.log_likelihood == pytest.approx(estimate.log_likelihood, abs=1e-6)
 
@@ -89,7 +91,7 @@ def test_the_lower_bound_is_just_below_the_evidence(fits):
 
 def test_importance_resampling_moves_laplace_towards_nuts(truth, fits):
     fixed = {name: x for name, x in fits["nuts"].params.items() if name != "noise"}
-    model = tfgp.Linear(truth.data, fixed=fixed, noise_model="gene")
+    model = paper.Linear(truth.data, fixed=fixed, noise_model="gene")
     exact, laplace = model.fit(seed=1, draws=3000), model.fit("laplace", seed=1, draws=6000)
 
     def miss(fit):
@@ -110,10 +112,10 @@ def test_loo_agrees_with_refits():
         "fixed": {"basal": 0.5, "noise": 0.4},
         "priors": {"decay": (0.1, 2), "sensitivity": (0.2, 5), "lengthscale": (2, 8)},
     }
-    whole = tfgp.Linear(frame, **settings)
+    whole = paper.Linear(frame, **settings)
     loo = az.loo(whole.fit(seed=1).idata, pointwise=True).elpd_i.to_numpy()
     for left_out in (2, 8, 16):
-        refit = tfgp.Linear(frame.drop(index=left_out), **settings).fit(seed=2, draws=400)
+        refit = paper.Linear(frame.drop(index=left_out), **settings).fit(seed=2, draws=400)
         row = frame.loc[left_out]
         level = refit.curves.expression(np.array([row["time"]]))[:, int(row["gene"][1]) - 1, 0, 0]
         expected = np.log(np.mean(np.exp(-((row["value"] - level) ** 2) / 0.32)) / np.sqrt(0.32 * np.pi))
@@ -131,7 +133,9 @@ def test_loo_prefers_the_saturating_motif_on_saturating_data():
         params=params,
         seed=2,
     ).data
-    fits = {m.__name__: m(data).fit(seed=1, draws=400).idata for m in (tfgp.Linear, tfgp.MichaelisMenten)}
+    fits = {
+        m.func.__name__: m(data).fit(seed=1, draws=400).idata for m in (paper.Linear, paper.MichaelisMenten)
+    }
     assert az.compare(fits).index[0] == "MichaelisMenten"
 
 
@@ -156,7 +160,7 @@ def test_replicated_data_cover_the_real_ones(fits):
 
 def test_priors_are_in_the_users_units(truth):
     priors = {"decay": {"G1": (0.1, 2), "G2": pm.Gamma.dist(4, 8)}, "basal": (-1, 3)}
-    model = tfgp.Linear(truth.data, priors=priors, half_lives={"G3": 2.0, "absent": 5})
+    model = paper.Linear(truth.data, priors=priors, half_lives={"G3": 2.0, "absent": 5})
     prior = model.prior_predictive(3000, seed=1).prior
     np.testing.assert_allclose(prior["decay"].sel(gene="G1").quantile([0.025, 0.975]), [0.1, 2], rtol=0.12)
     np.testing.assert_allclose(prior["basal"].quantile([0.025, 0.975]), [-1, 3], atol=0.1)
@@ -166,14 +170,14 @@ def test_priors_are_in_the_users_units(truth):
     )
     assert "decay[G1] ~ LogNormal(95% in 0.1 to 2)" in repr(model) and "Gamma" in repr(model)
     assert model.fit("ml", seed=1).log_likelihood == pytest.approx(
-        tfgp.Linear(truth.data).fit("ml", seed=1).log_likelihood
+        paper.Linear(truth.data).fit("ml", seed=1).log_likelihood
     )
 
 
 def test_samples_before_the_start_see_the_first_state(truth):
     frame = truth.data.to_frame()
     early = frame[frame["time"] == 0].assign(time=-2.0)
-    levels = tfgp.Linear(pd.concat([early, frame])).fit("ml").expression([-2, -1, 0])
+    levels = paper.Linear(pd.concat([early, frame])).fit("ml").expression([-2, -1, 0])
     assert (levels.groupby("gene")["median"].nunique() == 1).all()
 
 
@@ -181,10 +185,10 @@ def test_samples_before_the_start_see_the_first_state(truth):
 @pytest.mark.parametrize(
     ("motif", "model"),
     [
-        ("linear", tfgp.Linear),
-        ("michaelis_menten", tfgp.MichaelisMenten),
-        ("repression", tfgp.Repression),
-        ("cascade", tfgp.Cascade),
+        ("linear", paper.Linear),
+        ("michaelis_menten", paper.MichaelisMenten),
+        ("repression", paper.Repression),
+        ("cascade", paper.Cascade),
     ],
 )
 def test_each_motif_recovers_curves_that_no_gp_made(motif, model, shape, request):
@@ -197,13 +201,15 @@ def test_each_motif_recovers_curves_that_no_gp_made(motif, model, shape, request
     truth = tfgp.simulate(shape(12), times, motif=motif, genes=8, noise=0.05, params=params, seed=5)
     # A repressor's step and two pulses reach only 0.968 and 0.952, which a short chain cannot tell from the limit.
     close = motif == "repression" and shape is not pulse
-    fit = model(truth.data, tf="TF").fit(seed=1, **({} if close else {"chains": 1, "draws": 200}))
+    fit = model(truth.data, tf="TF").fit(
+        seed=1, target_accept=0.9, **({"chains": 2, "draws": 1000} if close else {"chains": 1, "draws": 200})
+    )
     assert np.corrcoef(fit.activity(times)["median"], truth.activity(times))[0, 1] >= 0.95
 
 
 def test_divergent_sampling_is_repeated_with_shorter_steps_unless_the_user_chose(truth, monkeypatch):
-    monkeypatch.setattr("tfgp.inference.nuts._usual_acceptance", lambda mode: 0.05)
-    model = tfgp.Linear(truth.data)
+    monkeypatch.setattr("tfgp.inference.nuts._ACCEPTANCE", 0.05)
+    model = paper.Linear(truth.data)
     assert model.fit(seed=1, draws=200, target_accept=0.05).convergence.divergences > 10
     assert model.fit(seed=1, draws=200).convergence.divergences == 0
 
@@ -217,7 +223,7 @@ def test_conditions_doubtful_targets_and_counts():
     network = pd.DataFrame(
         {"source": "A", "target": [*truth.data.genes, "absent"], "weight": [1] * 9 + [-1] + [1] * 6}
     )
-    fit = tfgp.Linear(truth.data, network).fit("laplace", seed=1, draws=300)
+    fit = paper.Linear(truth.data, network).fit("laplace", seed=1, draws=300)
     found = fit.activity(times).query("condition == 'on'")["median"]
     assert np.corrcoef(found, pulse(12)(times))[0, 1] > 0.97
     assert fit.difference("on", "off", between=(2, 6))["probability"].iloc[0] > 0.99
@@ -234,12 +240,12 @@ def test_three_tfs_with_overlapping_targets():
     truth = tfgp.simulate(lambda t: np.array([s(t) for s in shapes]), times, genes=21, params=params, seed=1)
     gene, tf = np.nonzero(listed)
     network = pd.DataFrame({"source": np.array(list("ABC"))[tf], "target": np.array(truth.data.genes)[gene]})
-    fit = tfgp.Linear(truth.data, network).fit("laplace", seed=1)
+    fit = paper.Linear(truth.data, network).fit("laplace", seed=1)
     for name, shape in zip("ABC", shapes, strict=True):
         assert np.corrcoef(fit.activity(times).query(f"tf == '{name}'")["median"], shape(times))[0, 1] >= 0.95
     assert "confounded_tfs" not in set(fit.check()["code"])
     twins = pd.concat([network, network[network["source"] == "A"].assign(source="D")])
-    findings = tfgp.Linear(truth.data, twins).fit("laplace", seed=1, draws=100).check()
+    findings = paper.Linear(truth.data, twins).fit("laplace", seed=1, draws=100).check()
     assert "A and D" in findings.query("code == 'confounded_tfs'")["message"].item()
 
 
@@ -257,11 +263,11 @@ def test_a_saved_fit_opens_whole(fits, method, tmp_path):
 def test_a_failed_save_leaves_the_old_file_whole(fits, tmp_path, monkeypatch):
     before = fits["ml"].save(tmp_path / "fit.nc").read_bytes()
 
-    def fail(tree, path, **_):
-        path.write_bytes(b"half")
+    def fail(path, _):
+        path.write_text("half")
         raise OSError("disk full")
 
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", fail)
+    monkeypatch.setattr(Path, "write_bytes", fail)
     with pytest.raises(OSError, match="disk full"):
         fits["nuts"].save(tmp_path / "fit.nc")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
@@ -269,9 +275,9 @@ def test_a_failed_save_leaves_the_old_file_whole(fits, tmp_path, monkeypatch):
 
 def test_a_subclass_with_its_own_motif_is_not_loaded_as_its_parent(truth, tmp_path):
     class Softened(tfgp.Linear):
-        motif = Motif("softplus", response=pt.softplus)
+        motif = tfgp.Motif("softplus", response=pt.softplus)
 
-    model = Softened(truth.data)
+    model = Softened(truth.data, paper=True)
     fit = model.fit("laplace", seed=1, draws=20)
     path = fit.save(tmp_path / "fit.nc")
     with pytest.raises(ValueError, match="your own class Softened"):
@@ -281,14 +287,14 @@ def test_a_subclass_with_its_own_motif_is_not_loaded_as_its_parent(truth, tmp_pa
 
 def test_peaks_and_troughs_time_a_wave():
     data = tfgp.simulate(lambda t: np.sin(t / 2), np.arange(13), noise=0.02, seed=1).data
-    fit = tfgp.Linear(data).fit("laplace", seed=1)
+    fit = paper.Linear(data).fit("laplace", seed=1)
     assert fit.peaks()["time"].item() == pytest.approx(np.pi, abs=0.15)
     assert fit.troughs()["time"].item() == pytest.approx(3 * np.pi, abs=0.15)
     assert fit.troughs()["height"].item() == pytest.approx(-fit.peaks()["height"].item(), rel=0.1)
 
 
 def test_own_code_is_not_saved_and_loading_says_so(truth, tmp_path):
-    model = tfgp.Nonlinear(truth.data, response=lambda f: f, priors={"decay": pm.Gamma.dist(2, 4)})
+    model = paper.Nonlinear(truth.data, response=lambda f: f, priors={"decay": pm.Gamma.dist(2, 4)})
     fit = model.fit("laplace", seed=1, draws=50, starts=1)
     path = fit.save(tmp_path / "fit.nc")
     pd.testing.assert_frame_equal(tfgp.load(path).summary(), fit.summary())
@@ -296,7 +302,7 @@ def test_own_code_is_not_saved_and_loading_says_so(truth, tmp_path):
         tfgp.load(path).expression()
     pd.testing.assert_frame_equal(tfgp.load(path, model=model).expression(), fit.expression())
     with pytest.raises(ValueError, match="differs"):
-        tfgp.load(path, model=tfgp.Linear(truth.data))
+        tfgp.load(path, model=paper.Linear(truth.data))
 
 
 @pytest.mark.parametrize(
@@ -319,12 +325,12 @@ def test_own_code_is_not_saved_and_loading_says_so(truth, tmp_path):
 )
 def test_a_mistake_in_the_settings_is_named(truth, settings, message):
     with pytest.raises(ValueError, match=message):
-        tfgp.Linear(truth.data, **settings)
+        paper.Linear(truth.data, **settings)
 
 
 def test_a_misspelt_option_is_named_even_if_it_is_none(truth):
     with pytest.raises(ValueError, match="Did you mean 'draws'"):
-        tfgp.Linear(truth.data).fit("laplace", darws=None)
+        paper.Linear(truth.data).fit("laplace", darws=None)
 
 
 def test_other_mistakes_are_named(truth, fits):
@@ -336,15 +342,15 @@ def test_other_mistakes_are_named(truth, fits):
     )
     for call, message in [
         (
-            lambda: tfgp.Linear(frame.assign(value=frame["value"].where(frame["gene"] != "G3", 2.5))),
+            lambda: paper.Linear(frame.assign(value=frame["value"].where(frame["gene"] != "G3", 2.5))),
             "G3 is constant",
         ),
-        (lambda: tfgp.Linear(genome), "900 target genes and the limit is 500"),
-        (lambda: tfgp.Cascade(frame), "needs one TF"),
-        (lambda: tfgp.Linear(frame).fit("laplce"), "Did you mean 'laplace'"),
-        (lambda: tfgp.Linear(frame).fit(draw=10), "Did you mean 'draws'"),
-        (lambda: tfgp.Linear(frame).log_marginal_likelihood({"decay": 1}), "No value is given"),
-        (lambda: tfgp.Nonlinear(frame, response=lambda f, hill: f), "must take f"),
+        (lambda: paper.Linear(genome), "900 target genes and the limit is 500"),
+        (lambda: paper.Cascade(frame), "needs one TF"),
+        (lambda: paper.Linear(frame).fit("laplce"), "Did you mean 'laplace'"),
+        (lambda: paper.Linear(frame).fit(draw=10), "Did you mean 'draws'"),
+        (lambda: paper.Linear(frame).log_marginal_likelihood({"decay": 1}), "No value is given"),
+        (lambda: paper.Nonlinear(frame, response=lambda f, hill: f), "must take f"),
         (lambda: fits["ml"].activity([13]), "from 0 to 12"),
     ]:
         with pytest.raises(ValueError, match=message):

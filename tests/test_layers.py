@@ -16,9 +16,7 @@ FILES = {
 
 
 def imported(node):
-    """Also inside functions, but not for annotations alone."""
-    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-        return
+    """Also inside functions, and for annotations alone."""
     if isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)
     if isinstance(node, ast.ImportFrom):
@@ -42,7 +40,12 @@ def test_there_is_no_cycle():
         ("tfgp.simulation", ("tfgp.models", "tfgp.ops")),
         (
             "tfgp.inference",
-            ("tfgp.models.linear", "tfgp.models.nonlinear", "tfgp.models.cascade", "tfgp.analysis"),
+            ("tfgp.models.motif", "tfgp.models.specification", "tfgp.results", "tfgp.analysis"),
+        ),
+        ("tfgp.models.", ("tfgp.inference", "tfgp.results", "nutpie")),
+        *(
+            (part, ("tfgp.fit", "tfgp.loading"))
+            for part in ("tfgp.analysis", "tfgp.genome", "tfgp.plots", "tfgp.report")
         ),
     ],
 )
@@ -50,3 +53,10 @@ def test_a_part_knows_nothing_of_those_after_it(part, unknown):
     names = {name for module, own in IMPORTS.items() if module.startswith(part) for name in own}
     assert names
     assert not [name for name in names if name.startswith(unknown)]
+
+
+def test_inference_names_no_parameter_of_a_motif():
+    text = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "inference").glob("*.py"))
+    assert not [
+        name for name in ("decay", "basal", "sensitivity", "lengthscale", "michaelis") if name in text
+    ]

@@ -2,20 +2,20 @@
 
 import numpy as np
 import pandas as pd
+import paper_models as paper
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
 from scipy import stats
 from scipy.integrate import solve_ivp
 from scipy.interpolate import CubicSpline
-from scipy.linalg import null_space
 
 import tfgp
-from tfgp.inference.latent import conditional
-from tfgp.inference.mode import find_mode
-from tfgp.inference.objective import Objective
-from tfgp.inference.whitened import Whitened
-from tfgp.models import programs
+from tfgp.inference.latent import MapLaplace
+from tfgp.inference.mode import Objective
+from tfgp.inference.target import Target
+from tfgp.models.pymc_model import build
+from tfgp.ops import graphs
 from tfgp.simulation import pulse, step
 
 pytestmark = pytest.mark.filterwarnings("ignore::tfgp.FitWarning")
@@ -83,7 +83,7 @@ def brute_force(frame, kernel, initial, latent_start, separate):
 def test_linear_likelihood_with_missing_values(kernel, initial, latent_start, replicates):
     frame = simulated().data.to_frame().drop(index=[3, 4, 20])
     scales, function = KERNELS[kernel]
-    model = tfgp.Linear(
+    model = paper.Linear(
         frame, kernel=kernel, initial=initial, latent_start=latent_start, replicates=replicates
     )
     expected = brute_force(frame, function, initial, latent_start, replicates == "separate").logpdf(
@@ -93,7 +93,7 @@ def test_linear_likelihood_with_missing_values(kernel, initial, latent_start, re
     assert found == pytest.approx(expected, abs=2e-3 if kernel == "se" else 1e-2)
 
 
-@pytest.mark.parametrize("motif", [tfgp.Linear, tfgp.Cascade])
+@pytest.mark.parametrize("motif", [paper.Linear, paper.Cascade])
 @pytest.mark.parametrize(
     "settings", [{}, {"initial": "basal", "latent_start": 0.3}, {"initial": "free", "latent_start": None}]
 )
@@ -101,7 +101,7 @@ def test_dense_and_factored_agree(motif, settings):
     data, params = simulated("cascade").data, by_gene(noise=0.2, lengthscale=1.5, amplitude=1.3)
     params |= {"transient": 0.2} if settings.get("initial") == "free" else {}
     settings |= {"targets": ["G1", "G2", "G3"], "replicates": "separate"}
-    if motif is tfgp.Cascade:
+    if motif is paper.Cascade:
         settings, params = settings | {"tf": "TF"}, params | {"protein_decay": 0.9}
     dense, factored = (
         motif(data, solver=s, **settings).log_marginal_likelihood(params) for s in ("dense", "factored")
@@ -111,7 +111,7 @@ def test_dense_and_factored_agree(motif, settings):
 
 def test_dense_and_factored_agree_on_p53(p53):
     fits = [
-        tfgp.Linear(p53, solver=solver, fixed={"noise": 0}).fit("ml", starts=1)
+        paper.Linear(p53, solver=solver, fixed={"noise": 0}).fit("ml", starts=1)
         for solver in ("dense", "factored")
     ]
     assert fits[0].log_likelihood == pytest.approx(fits[1].log_likelihood, abs=1e-6)
@@ -119,36 +119,45 @@ def test_dense_and_factored_agree_on_p53(p53):
 
 def test_the_identity_response_is_the_linear_motif():
     data, fixed = simulated().data, by_gene(noise=0.2, lengthscale=2, amplitude=1)
-    linear = tfgp.Linear(data, fixed=fixed).fit("ml")
-    general = tfgp.Nonlinear(data, response=lambda f: f, fixed=fixed).fit("ml")
+    linear = paper.Linear(data, fixed=fixed).fit("ml")
+    general = paper.Nonlinear(data, response=lambda f: f, fixed=fixed).fit("ml")
     assert general.log_likelihood == pytest.approx(linear.log_likelihood, abs=1e-5)
     np.testing.assert_allclose(general.activity()["median"], linear.activity()["median"], atol=1e-5)
 
 
-def test_map_laplace_is_the_gaussian_integral_at_the_mode():
-    problem = tfgp.MichaelisMenten(simulated("michaelis_menten").data).problem
-    values = problem.table.flatten(by_gene(noise=0.1, lengthscale=2.5, amplitude=1.2, michaelis=1.5))
-    mode = conditional(problem, values)
-
-    def slope(w):
-        return problem.function(programs.joint)(values, w)[2][0]
-
-    hessian = (
-        np.array([slope(mode.mean + h) - slope(mode.mean - h) for h in 1e-5 * np.eye(mode.mean.size)]) / 2e-5
+def at_fixed(model):
+    """The log joint density of the weights, by PyMC's own graph, and MAP-Laplace."""
+    target = Target(*build(model.spec))
+    logp, slope = (
+        compile_(mode="FAST_COMPILE") for compile_ in (model.pymc.compile_logp, model.pymc.compile_dlogp)
     )
-    height = problem.function(programs.joint)(values, mode.mean)[0]
+    mode = MapLaplace(target, target.interpreted_density()).conditional(np.empty(0))
+    steps = 1e-5 * np.eye(mode.mean.size)
+
+    def hessian(w):
+        return (
+            np.array([slope({"gp_coefficients": w + h}) - slope({"gp_coefficients": w - h}) for h in steps])
+            / 2e-5
+        )
+
+    return mode, lambda w: logp({"gp_coefficients": w}), lambda w: slope({"gp_coefficients": w}), hessian
+
+
+def test_map_laplace_is_the_gaussian_integral_at_the_mode():
+    fixed = by_gene(noise=0.1, lengthscale=2.5, amplitude=1.2, michaelis=1.5)
+    model = paper.MichaelisMenten(simulated("michaelis_menten").data, fixed=fixed)
+    mode, logp, slope, hessian = at_fixed(model)
     assert np.abs(slope(mode.mean)).max() < 1e-6
-    assert mode.log_marginal == pytest.approx(height - np.linalg.slogdet(-hessian)[1] / 2, abs=1e-6)
+    expected = logp(mode.mean) - np.linalg.slogdet(-hessian(mode.mean) / (2 * np.pi))[1] / 2
+    assert model.log_marginal_likelihood() == pytest.approx(expected, abs=1e-6)
 
 
 def test_newton_survives_an_indefinite_hessian():
     # f and -f give the same response, so the cold start is a saddle.
-    model = tfgp.Nonlinear(simulated().data, response=lambda f: f**2)
-    values = model.problem.table.flatten(by_gene(noise=0.1, lengthscale=2.5, amplitude=1))
-    at_zero = model.problem.function(programs.expansion)(values, np.zeros(model.problem.weights_shape))
-    mode = conditional(model.problem, values)
-    assert np.linalg.eigvalsh(at_zero[2]).min() < 0
-    assert mode.converged and mode.log_marginal > at_zero[0] + 100
+    fixed = by_gene(noise=0.1, lengthscale=2.5, amplitude=1)
+    mode, logp, _, hessian = at_fixed(paper.Nonlinear(simulated().data, response=lambda f: f**2, fixed=fixed))
+    assert np.linalg.eigvalsh(-hessian(0 * mode.mean)).min() < 0
+    assert mode.converged and mode.log_marginal > logp(0 * mode.mean) + 100
 
 
 NETWORK = pd.DataFrame({"source": list("AABB"), "target": ["G1", "G2", "G2", "G3"], "weight": [1, 1, -1, 1]})
@@ -160,13 +169,13 @@ def two_conditions(values):
 
 
 MODELS = {
-    "repression": lambda: tfgp.Repression(simulated("repression").data, initial="free", kernel="matern52"),
-    "counts": lambda: tfgp.Linear(two_conditions("counts")),
-    "cascade of normalised values": lambda: tfgp.Cascade(
+    "repression": lambda: paper.Repression(simulated("repression").data, initial="free", kernel="matern52"),
+    "counts": lambda: paper.Linear(two_conditions("counts")),
+    "cascade of normalised values": lambda: paper.Cascade(
         simulated("cascade", values="normalised").data, tf="TF"
     ),
-    "two saturating TFs": lambda: tfgp.MichaelisMenten(two_conditions("gaussian"), NETWORK),
-    "two linear TFs": lambda: tfgp.Linear(
+    "two saturating TFs": lambda: paper.MichaelisMenten(two_conditions("gaussian"), NETWORK),
+    "two linear TFs": lambda: paper.Linear(
         two_conditions("gaussian"), NETWORK, priors={"decay": pm.Gamma.dist(2, 2)}
     ),
 }
@@ -174,66 +183,18 @@ MODELS = {
 
 @pytest.mark.parametrize("name", MODELS)
 def test_the_marginal_gradient_is_exact(name):
-    objective, rng = Objective(MODELS[name]().problem, priors=True), np.random.default_rng(0)
-    theta = 0.2 * rng.normal(size=len(objective.problem.theta_genes))
-    (gradient,), steps = objective(theta[None])[1], 1e-4 * rng.normal(size=(3, len(theta)))
-    changes = (objective(theta + steps)[0] - objective(theta - steps)[0]) / 2
+    target, rng = Target(*build(MODELS[name]().spec)), np.random.default_rng(0)
+    objective, theta = Objective(target, priors=True), target.start + 0.2 * rng.normal(size=target.size)
+    gradient, steps = objective(theta)[1], 1e-4 * rng.normal(size=(3, len(theta)))
+    changes = [(objective(theta + step)[0] - objective(theta - step)[0]) / 2 for step in steps]
     assert steps @ gradient == pytest.approx(changes, rel=1e-3, abs=1e-7)
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_a_stack_of_draws_gives_what_each_draw_gives(name):
-    problem, rng = MODELS[name]().problem, np.random.default_rng(0)
-    thetas = 0.2 * rng.normal(size=(40, len(problem.theta_genes)))
-    values, weights = problem.values(thetas), 0.3 * rng.normal(size=(40, *problem.weights_shape))
-    np.testing.assert_allclose(values, [problem.values(theta) for theta in thetas])
-    functions = [
-        problem.function(builder) for builder in (programs.joint, programs.expansion, programs.summarise)
-    ]
-    for function in [*functions, problem.predictor(programs.expression, np.array([0.0, 1.5, 4]))]:
-        for inputs in [(values, weights), (values[0], weights), (values, weights[0])]:
-            rows = np.broadcast_to(inputs[0], values.shape), np.broadcast_to(inputs[1], weights.shape)
-            for together, apart in zip(
-                function(*inputs), zip(*map(function, *rows), strict=True), strict=True
-            ):
-                np.testing.assert_allclose(together, apart, rtol=1e-9, atol=1e-9)
-
-
-@pytest.mark.parametrize("name", ["counts", "michaelis"])
-def test_the_samplers_density_is_the_pymc_models_with_the_right_jacobian(name):
-    model = (
-        MODELS["counts"]() if name == "counts" else tfgp.MichaelisMenten(simulated("michaelis_menten").data)
-    )
-    rng = np.random.default_rng(0)
-    space = Whitened(find_mode(model.problem, True, 1, rng, False))
-    logp = model.with_problem(space.problem).pymc.compile_logp(mode="FAST_COMPILE")
-    for y in 0.5 * rng.normal(size=(2, len(space.centre))):
-        steps = 1e-5 * np.eye(len(y))
-        theta, weights = space.to_model(np.vstack([y, y + steps, y - steps]))
-        points = np.hstack([theta, weights.reshape(len(theta), -1)])
-        jacobian = (points[1 : len(y) + 1] - points[len(y) + 1 :]).T / 2e-5
-        # The position has spare directions, which leave θ and the weights alone. The density is Gaussian along
-        # them, so it integrates in closed form.
-        spare = null_space(jacobian, rcond=1e-7)
-        height, gradient = space.log_density(y)
-        precision = (gradient - space.gradients(y + 1e-4 * spare.T)) @ spare / 1e-4
-        slope = gradient @ spare
-        integral = (
-            slope @ np.linalg.solve(precision, slope) - np.linalg.slogdet(precision / (2 * np.pi))[1]
-        ) / 2
-        volume = np.log(np.linalg.svd(jacobian, compute_uv=False)).sum()
-        expected = logp({"standardised": theta[0], "weights": weights[0]}) + volume
-        assert height + space.root.log_volume + integral == pytest.approx(expected, abs=1e-3)
-        numerical = [(space.log_density(y + h)[0] - space.log_density(y - h)[0]) / 2e-5 for h in steps]
-        np.testing.assert_allclose(gradient, numerical, atol=1e-4, rtol=1e-4)
-
-
 def test_counts_are_negative_binomial():
-    problem = MODELS["counts"]().problem
-    values, weights = problem.values(np.zeros(len(problem.theta_genes))), np.full(problem.weights_shape, 0.1)
-    mean, noise, *_ = problem.function(programs.observation_moments)(values, weights)
-    expected = stats.nbinom(noise**-2, 1 / (1 + mean * noise**2)).logpmf(problem.design.value)
-    np.testing.assert_allclose(problem.function(programs.summarise)(values, weights)[4], expected, rtol=1e-5)
+    fit = MODELS["counts"]().fit("laplace", seed=1, draws=4, starts=1)
+    mean, _, noise = fit.curves.moments(fit.design.mrna)
+    expected = stats.nbinom(noise**-2, 1 / (1 + mean * noise**2)).logpmf(fit.design.mrna.value)
+    np.testing.assert_allclose(fit.idata["log_likelihood"]["expression"][0], expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("motif", ["linear", "michaelis_menten", "repression", "cascade"])
@@ -243,10 +204,10 @@ def test_expression_solves_the_ode_for_any_stiffness(motif):
     fixed = {name: pd.Series(x, ["G1", "G2", "G3"]) for name, x in fixed.items()}
     fixed |= {"noise": 0.3, "lengthscale": 2.5, "amplitude": 1}
     model, extra, response = {
-        "linear": (tfgp.Linear, {}, lambda a: a),
-        "michaelis_menten": (tfgp.MichaelisMenten, {"michaelis": 2}, lambda a: a / (2 + a)),
-        "repression": (tfgp.Repression, {"michaelis": 2}, lambda a: 1 / (2 + a)),
-        "cascade": (tfgp.Cascade, {"protein_decay": 0.5}, lambda a: a),
+        "linear": (paper.Linear, {}, lambda a: a),
+        "michaelis_menten": (paper.MichaelisMenten, {"michaelis": 2}, lambda a: a / (2 + a)),
+        "repression": (paper.Repression, {"michaelis": 2}, lambda a: 1 / (2 + a)),
+        "cascade": (paper.Cascade, {"protein_decay": 0.5}, lambda a: a),
     }[motif]
     fit = model(simulated(motif).data, tf="TF", fixed=fixed | extra, initial="basal").fit("ml", draws=4)
     fine = fit.activity(np.linspace(0, 10, 801))
@@ -260,12 +221,13 @@ def test_expression_solves_the_ode_for_any_stiffness(motif):
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
-def test_a_second_data_set_of_another_shape_builds_nothing():
-    tfgp.Linear(simulated().data).fit("laplace", draws=10)
-    before = len(programs._KEPT)
+@pytest.mark.parametrize("model", [paper.Linear, tfgp.Linear])
+def test_a_second_data_set_of_another_shape_compiles_nothing(model):
+    model(simulated().data).fit("laplace", draws=10)
+    before = len(graphs._DENSITIES)
     other = tfgp.simulate(step(60), [0, 10, 30, 60], genes=6, replicates=4, seed=0).data
-    tfgp.Linear(other, fixed={"decay": {"G2": 0.1}}, priors={"lengthscale": (5, 50)}).fit("laplace", draws=10)
-    assert len(programs._KEPT) == before
+    model(other, priors={"decay": {"G2": (0.05, 0.2)}, "lengthscale": (5, 50)}).fit("laplace", draws=10)
+    assert len(graphs._DENSITIES) == before
 
 
 def test_a_response_with_its_own_parameter():
@@ -273,7 +235,7 @@ def test_a_response_with_its_own_parameter():
         return pt.sigmoid(power * (f - 1))
 
     truth = tfgp.simulate(pulse(10), np.arange(11), response=lambda f: 1 / (1 + np.exp(2 - 2 * f)), seed=3)
-    fit = tfgp.Nonlinear(truth.data, response=hill, parameters={"power": (1, 4)}).fit(
+    fit = paper.Nonlinear(truth.data, response=hill, parameters={"power": (1, 4)}).fit(
         "laplace", seed=0, draws=200
     )
     assert np.corrcoef(fit.activity(np.arange(11))["median"], pulse(10)(np.arange(11)))[0, 1] > 0.95

@@ -52,7 +52,7 @@ def test_figure_3_rises_but_far_more_than_printed_and_with_no_dip(lexa):
 
 
 def test_lexa_started_at_rest_falls_and_recovers(lexa):
-    fit = tfgp.Repression(lexa).fit(chains=1, tune=200, draws=300, **QUIET)
+    fit = tfgp.Repression(lexa, paper=True).fit(chains=1, tune=200, draws=300, **QUIET)
     start, early, late = fit.activity([0, 5, 60]).itertuples()
     assert early.upper < start.median / 2
     assert late.median > 3 * early.median

@@ -64,7 +64,9 @@ def test_gene_goes_on_the_users_axes_with_its_error_bars(fit):
     assert len(plt.get_fignums()) == 1
     points, _, (bars,) = own.containers[0]
     data = fit.observations().query("gene == 'G2'")
-    np.testing.assert_allclose(points.get_xydata(), data[["time", "value"]])
+    np.testing.assert_allclose(points.get_ydata(), data["value"])
+    np.testing.assert_allclose(points.get_xdata(), data["time"], atol=0.25)
+    assert len(set(points.get_xdata())) == len(data)  # so the replicates' bars do not overprint
     np.testing.assert_allclose([np.ptp(bar[:, 1]) for bar in bars.get_segments()], 2 * 1.96 * data["sd"])
 
 
@@ -155,7 +157,7 @@ def test_mistakes_are_named(fit, draw, message):
 def test_only_the_band_across_a_sampling_gap_is_hatched():
     data = simulate({"dense": pulse(12), "sparse": pulse(12)}, np.arange(13), seed=1).data
     data = data.select(exclude=data.samples.query("condition == 'sparse' and 2 < time < 10").index)
-    fit = tfgp.Linear(data).fit("laplace", seed=1, draws=100)
+    fit = tfgp.Linear(data, paper=True).fit("laplace", seed=1, draws=100)
     ax = fit.plot_activity()
     (hatched,) = (band.get_paths()[0].vertices[:, 0] for band in ax.collections if band.get_hatch())
     assert (hatched.min(), hatched.max()) == (2, 10)

@@ -10,7 +10,7 @@ import pytest
 from genomes import KNOWN, TIMES, batched_and_direct_scores, discoveries, genome, late_pulse
 
 import tfgp
-from tfgp.analysis.genome.ranking import Ranker
+from tfgp.genome.ranking import Ranker
 from tfgp.plots.genome import plot_ranked_gene
 from tfgp.simulation import pulse, step
 
@@ -28,8 +28,8 @@ COLUMNS = [
 ]
 
 
-def fitted(data, targets=KNOWN):
-    return tfgp.Linear(data, targets=targets).fit("laplace", seed=1, draws=200)
+def fitted(data, targets=KNOWN, **settings):
+    return tfgp.Linear(data, targets=targets, **settings).fit("laplace", seed=1, draws=200)
 
 
 @pytest.fixture(scope="module")
@@ -176,9 +176,8 @@ def test_each_of_several_tfs_finds_its_own_targets():
         lambda t: np.array([pulse(12)(t), 2 * late_pulse(t)]), TIMES, genes=12, params=params, seed=1
     )
     data = with_flat_genes(both.data)
-    fit = fitted(
-        data, pd.DataFrame({"source": list("AAABBB"), "target": ["G1", "G2", "G3", "G7", "G8", "G9"]})
-    )
+    network = pd.DataFrame({"source": list("AAABBB"), "target": ["G1", "G2", "G3", "G7", "G8", "G9"]})
+    fit = fitted(data, network, paper=True)  # with free delays, pulses an hour apart cannot be told apart
     for tf, first in [("A", 1), ("B", 7)]:
         assert set(fit.rank(data, tf=tf)["gene"][:6]) == {f"G{n}" for n in range(first, first + 6)}
     with pytest.raises(tfgp.InputError, match="Choose one"):

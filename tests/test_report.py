@@ -40,7 +40,8 @@ def cells_after(text, first):
 
 def test_report_holds_the_fits_numbers_and_findings(fit, report):
     text, summary = report.read_text("utf-8"), fit.summary()
-    effect, responds, half_life = cells_after(text, "G1")
+    effect, responds, half_life, delay = cells_after(text, "G1")
+    assert float(delay.split()[0]) == pytest.approx(summary.loc["delay[G1]", "median"], rel=0.005)
     assert float(effect) == pytest.approx(summary.loc["sensitivity[G1]", "effect"], abs=0.005)
     assert responds == "1.00"
     shown = [float(number) for number in re.findall(r"[\d.]+", half_life)]

@@ -9,7 +9,7 @@ import pytest
 from genomes import TIMES, genome, network, shuffled
 
 import tfgp
-from tfgp.analysis.genome.regulons import Contest
+from tfgp.genome.regulons import Contest
 from tfgp.simulation import pulse
 
 ACTIVE = ["Early", "Falling", "Late"]

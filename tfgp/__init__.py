@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Names load on first use, so that `tfgp --help` and reading a file do not wait for PyMC.
 _HOMES = {
@@ -11,15 +11,17 @@ _HOMES = {
     "read_network": "tfgp.data",
     "TimeCourse": "tfgp.data",
     "simulate": "tfgp.simulation",
-    "Linear": "tfgp.models",
-    "MichaelisMenten": "tfgp.models",
-    "Repression": "tfgp.models",
-    "Cascade": "tfgp.models",
-    "Nonlinear": "tfgp.models",
+    "Linear": "tfgp.model",
+    "MichaelisMenten": "tfgp.model",
+    "Repression": "tfgp.model",
+    "Cascade": "tfgp.model",
+    "Nonlinear": "tfgp.model",
+    "Model": "tfgp.model",
+    "Motif": "tfgp.models.motif",
     "Fit": "tfgp.fit",
     "load": "tfgp.loading",
     "compare": "tfgp.analysis.comparison",
-    "screen": "tfgp.analysis.genome.screening",
+    "screen": "tfgp.genome.screening",
     "InputError": "tfgp.errors",
     "FitWarning": "tfgp.errors",
 }

@@ -17,7 +17,7 @@ from tfgp.ops.base import Tensor
 from tfgp.ops.closed_form import ClosedForm
 from tfgp.ops.fourier import FourierFeatures, frequencies_needed
 from tfgp.ops.grid import Grid
-from tfgp.ops.response import Response
+from tfgp.ops.response import response
 
 ACTIVITY = -1
 MRNA = -2
@@ -80,13 +80,14 @@ class _ODECovariance(pm.gp.cov.Covariance):
         grid = Grid.through(np.append(X[:, 0], span), shortest / 5, order=6, graded=cascade)
         count = frequencies_needed(span, shortest, cutoff=10)
         curves = FourierFeatures()([1.0], self.lengthscale[None], grid.nodes, [span, 0.0], [count])[:1]
+        steps = [0.0], grid.edges, grid.polynomials
         if cascade:
-            protein = Response()(curves[0][None], self.protein_decay[None], [0], [0], *grid.steps_to_nodes())
-            curves.append(protein[0][0])
+            protein = response(curves[0][None], self.protein_decay[None], grid.nodes[None], [0], *steps)
+            curves.append(protein[0])
         times, position = np.unique(X[:, 0], return_inverse=True)
         source = pt.zeros_like(self.decay, dtype="int64")
-        targets = Response()(curves[-1][None], self.decay, source, [0], *grid.steps_to(times))[0]
-        table = pt.concatenate([pt.stack(curves)[:, grid.node_at(times)], targets])
+        targets = response(curves[-1][None], self.decay, times + 0 * self.decay[:, None], source, *steps)
+        table = pt.concatenate([grid.interpolation(times) @ pt.stack(curves), targets])
         depth, gene, sensitivity = self._rows(X)
         factor = table[depth + gene, position] * sensitivity[:, None]
         return pt.switch(self.lengthscale >= shortest, factor, np.nan)

@@ -1,67 +1,49 @@
-"""The result of fitting a model."""
+"""The result of fitting a model, as users meet it."""
 
-import json
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
-import numpy as np
 import pandas as pd
+import pymc as pm
 import xarray as xr
 
-from tfgp.analysis import checks, features, importance, predictive, summary
-from tfgp.analysis.convergence import Convergence, convergence
-from tfgp.curves import Curves, band_table
-from tfgp.inference.resolution import log_marginal_likelihood
-from tfgp.results import curves_of
-from tfgp.saving import save
+from tfgp.analysis import checks, features, prediction, predictive, summary
+from tfgp.analysis.features import Window
+from tfgp.conditioning import log_marginal_likelihood
+from tfgp.models.specification import Specification
+from tfgp.results import importance
+from tfgp.results.posterior import Posterior
+from tfgp.results.saving import save
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from tfgp.models import Model
 
-type Window = tuple[float, float] | None
-
-
-class Fit:
-    """Draws from one method, in the user's units. All that it knows is in `model` and `idata`."""
-
-    def __init__(self, model: "Model", idata: xr.DataTree) -> None:
-        self.model, self.idata = model, idata
-        self.facts: dict[str, Any] = json.loads(idata.attrs["facts"])
-        self.method: str = self.facts["method"]
-        self.seed: int = self.facts["seed"]
-
-    @cached_property
-    def curves(self) -> Curves:
-        """Draws of the activity and expression at any times, as arrays."""
-        return curves_of(self.idata, self.model.problem)
+class FittedModel(Protocol):
+    spec: Specification
+    tfs: list[str]
+    targets: list[str]
 
     @property
-    def params(self) -> dict[str, Any]:
-        """The estimate, or the posterior medians. `fixed=` accepts it."""
-        return self.model.problem.table.as_params(np.median(summary.reported_values(self), axis=0))
+    def pymc(self) -> pm.Model: ...
+
+    def description(self) -> dict[str, Any]: ...
+
+
+class Fit(Posterior):
+    """Draws from one method, in the user's units. All that it knows is in `model` and `idata`."""
+
+    def __init__(self, model: FittedModel, idata: xr.DataTree) -> None:
+        super().__init__(model.spec, idata)
+        self.model = model
 
     @cached_property
     def log_likelihood(self) -> float:
         """The log marginal likelihood at `params`."""
-        problem, mode = self.model.problem, self.curves.mode
-        if mode is not None:
-            return log_marginal_likelihood(problem, mode.values[0], mode.weights[0])
-        return log_marginal_likelihood(problem, problem.table.flatten(self.params))
-
-    @cached_property
-    def convergence(self) -> Convergence | None:
-        """For a NUTS fit: its divergences, highest R-hat and lowest bulk ESS."""
-        return convergence(self) if self.method == "nuts" else None
-
-    @cached_property
-    def pareto_k(self) -> float | None:
-        """How heavy the tail of the importance weights is, for a Laplace or variational fit. Below 0.7 is usable."""
-        return importance.pareto_k(self.idata)
+        return log_marginal_likelihood(self.spec, self.params)
 
     def resampled(self, seed: int | None = None) -> "Fit":
         """This approximation corrected towards the exact posterior by importance resampling."""
@@ -71,23 +53,21 @@ class Fit:
         """Each parameter and half-life with its 95% interval, and the evidence that each target responds."""
         return summary.summarise(self)
 
-    def activity(self, times: Any = None) -> pd.DataFrame:
-        """The TF's activity: median, lower and upper (95%). For "ml" the median is the most probable curve."""
-        return self._band(Curves.activity, "tf", self.model.tfs, times)
+    def to_arviz(self, genes: Any = None, prior: bool = False) -> xr.DataTree:
+        """The part of `idata` that ArviZ's plots and tables take as it is.
 
-    def expression(self, times: Any = None) -> pd.DataFrame:
-        """Each gene's level without noise, technical offsets or size factors, with its 95% band."""
-        return self._band(Curves.expression, "gene", self.model.problem.design.genes, times)
-
-    def _band(self, evaluate: Any, name: str, labels: list[str], times: Any) -> pd.DataFrame:
-        curves = self.curves
-        times = curves.times(times)
-        middle = None if curves.mode is None else evaluate(curves.mode, times)
-        return band_table(evaluate(curves, times), middle, name, labels, curves.problem.design.curves, times)
-
-    def observations(self) -> pd.DataFrame:
-        """The data on the scale of `expression`: gene, condition, replicate, time, value and sd."""
-        return predictive.corrected_observations(self)
+        It has the shared parameters and the half-life, delay and effect of `genes`, by default the few clearest
+        targets. What is fixed, and so has no trace, is left out. `prior` adds draws from the prior, for
+        `az.plot_prior_posterior`.
+        """
+        tree = summary.for_arviz(self, genes)
+        if prior:
+            draws, posterior = (
+                predictive.prior_predictive(self.spec, self.model.pymc, 500, self.seed),
+                tree["posterior"],
+            )
+            tree["prior"] = draws["prior"].to_dataset()[list(posterior.data_vars)].sel(gene=posterior["gene"])
+        return tree
 
     def peaks(self, between: Window = None) -> pd.DataFrame:
         """The time and height of the highest activity in a window, with 95% intervals."""
@@ -97,9 +77,32 @@ class Fit:
         """As `peaks`, for the lowest activity."""
         return features.extremes(self.curves, between, highest=False)
 
+    def timing(self, between: Window = None) -> pd.DataFrame:
+        """For the largest change of each curve: `onset`, `peak`, `end` and `duration`, with 95% intervals.
+
+        The onset is when half of the change is first reached, and the end when it is back to half. What the
+        experiment does not show is missing.
+        """
+        return features.timing(self.curves, between)
+
+    def lag(self, a: str, b: str, between: Window = None) -> pd.DataFrame:
+        """How far the onset of `b` is behind that of `a`, and the `probability` that `a` is first.
+
+        They are two TFs or two conditions.
+        """
+        return features.lag(self.curves, a, b, between)
+
     def difference(self, a: str, b: str, between: Window = None) -> pd.DataFrame:
-        """Activity in condition `a` minus `b`. `probability` is that its mean over the window is positive."""
+        """Activity in condition, or of TF, `a` minus `b`. `probability` is that its mean is positive."""
         return features.difference(self.curves, a, b, between)
+
+    def predict(self, activity: Any, times: Any = None) -> pd.DataFrame:
+        """The targets under another activity, as `expression` gives them.
+
+        `activity` is on the scale of `fit.activity()`. It is a function of time, or a table of time and value (or
+        median), with a column tf or condition if there are several.
+        """
+        return prediction.predict(self.curves, activity, times)
 
     def check(self) -> pd.DataFrame:
         """What is wrong with this fit and what to do: code, severity ("serious" or "note"), gene, message."""
@@ -116,18 +119,22 @@ class Fit:
         )
         return self.idata
 
+    # Plots, reports and ranking load on first use, since Matplotlib is slow to import.
+
     def plot(self, **options: Any) -> "Figure":
-        """The activity, then each target with its data."""
+        """The activity, then each target with its data. Options: `genes`, `conditions` and `log`."""
         from tfgp.plots import plot_fit
 
         return plot_fit(self, **options)
 
     def plot_activity(self, ax: "Axes | None" = None, conditions: Any = None, **options: Any) -> "Axes":
+        """One TF's activity. Options: `tf`, `log`, and `color` and `label` to lay it over another fit's."""
         from tfgp.plots import plot_activity
 
         return plot_activity(self, ax=ax, conditions=conditions, **options)
 
     def plot_gene(self, name: str, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """One gene with its data. Options: `conditions`, `color` and `label`."""
         from tfgp.plots import plot_gene
 
         return plot_gene(self, name, ax=ax, **options)
@@ -136,17 +143,20 @@ class Fit:
         """Write one self-contained HTML file."""
         from tfgp.report import write_report
 
-        return write_report(self, path)
+        return write_report(self, type(self.model).__name__, self.check(), path)
 
     def rank(self, data: Any, **options: Any) -> pd.DataFrame:
         """Score every gene of `data` as a target of this TF, best first."""
-        from tfgp.analysis.genome.ranking import rank
+        from tfgp.genome.ranking import rank
 
         return rank(self, data, **options)
 
     def save(self, path: str | PathLike) -> Path:
         """Write one netCDF file, which `tfgp.load` and ArviZ open. A failed save leaves any old file whole."""
-        return save(self.model, self.idata, path)
+        return save(self.spec, self.idata, self.model.description(), path)
+
+    def __reduce__(self) -> tuple:
+        return Fit, (self.model, self.idata)
 
     def __repr__(self) -> str:
         sizes = self.idata["posterior"].sizes

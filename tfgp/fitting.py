@@ -1,68 +1,37 @@
-"""From a model and the name of a method to a checked `Fit`."""
+"""From a model and the name of a method to its draws."""
 
 import inspect
-import warnings
 from collections.abc import Mapping
-from functools import cache
 from importlib import import_module
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+import xarray as xr
 
-from tfgp.errors import FitWarning, InputError, unknown_name
-from tfgp.fit import Fit
-from tfgp.inference import resolution
-from tfgp.models.problem import Problem
+from tfgp.analysis.agreement import agreement
+from tfgp.errors import InputError, unknown_name
+from tfgp.inference.draws import Draws
+from tfgp.inference.target import Target
+from tfgp.models.parameters import by_entry
 from tfgp.models.settings import is_number
-from tfgp.results import assemble
-
-if TYPE_CHECKING:
-    from tfgp.models import Model
+from tfgp.models.specification import Specification
+from tfgp.results.assembly import assemble
+from tfgp.results.posterior import Posterior
 
 METHODS = ("nuts", "laplace", "variational", "ml")
 _FEWEST = {"draws": 4, "tune": 1, "chains": 1, "cores": 1, "starts": 1, "stages": 1}
-_thread_pools = cache(ThreadpoolController)
 
 
-def fit(
-    model: "Model",
-    method: str,
-    seed: int | None,
-    progress: bool | None = None,
-    pointwise: bool | None = None,
-    **options: Any,
-) -> Fit:
+def check_arguments(method: str, seed: int | None, options: Mapping[str, Any]) -> None:
     if method not in METHODS:
         raise unknown_name("method", method, METHODS)
     if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
         raise InputError(f"`seed` must be a whole number, 0 or more, not {seed!r}.")
-    run = import_module(f"tfgp.inference.{method}").fit
-    _check_options(options, [*inspect.signature(run).parameters][3:], method)
-    options = {name: value for name, value in options.items() if value is not None}
-    seed = int(np.random.default_rng().integers(2**31) if seed is None else seed)
-    rng = np.random.default_rng(seed)
-    # The matrices are small: more threads only contend, with each other and with the chains.
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        problem = model.problem
-        for _ in range(3):
-            draws = run(problem, rng, progress, **options)
-            problem, error = resolution.verify(draws)
-            if problem is draws.problem or method != "nuts":
-                break
-        facts = {"method": method, "seed": seed, "discretisation_error": error}
-        result = Fit(model.with_problem(draws.problem), assemble(draws, facts, rng, pointwise))
-        findings = result.check()
-    for message in findings.loc[findings["severity"] == "serious", "message"]:
-        warnings.warn(message, FitWarning, stacklevel=3)
-    return result
-
-
-def _check_options(options: Mapping[str, Any], known: list[str], method: str) -> None:
+    known = [*[*inspect.signature(_method(method)).parameters][3:], "progress", "pointwise"]
     for name, value in options.items():
         if name not in known:
-            raise unknown_name(f"option of fit({method!r})", name, [*known, "progress", "pointwise"])
+            raise unknown_name(f"option of fit({method!r})", name, known)
         if value is None:
             continue
         if name in _FEWEST and not (isinstance(value, Integral) and int(value) >= _FEWEST[name]):
@@ -71,6 +40,54 @@ def _check_options(options: Mapping[str, Any], known: list[str], method: str) ->
             raise InputError(f"`target_accept` must lie between 0 and 1, not {value!r}.")
 
 
-def log_marginal_likelihood(problem: Problem, params: Mapping[str, Any]) -> float:
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        return resolution.log_marginal_likelihood(problem, problem.table.flatten(params))
+def _method(name: str) -> Any:
+    return import_module(f"tfgp.inference.{name}").fit
+
+
+def run(
+    spec: Specification,
+    target: Target,
+    method: str,
+    seed: int | None,
+    progress: bool | None = None,
+    pointwise: bool | None = None,
+    **options: Any,
+) -> xr.DataTree:
+    options = {name: value for name, value in options.items() if value is not None}
+    if "start_from" in options:
+        options["start_from"] = _as_theta(spec, target, options["start_from"])
+    seed = int(np.random.default_rng().integers(2**31) if seed is None else seed)
+    rng = np.random.default_rng(seed)
+    draws = _method(method)(target, rng, progress, **options)
+    facts = {"method": method, "seed": seed, "dimensions": len(target.position_genes)}
+    tree = assemble(spec, target, draws, facts, rng, pointwise)
+    switch = target.slices.get(target.model.named_vars.get("shared_sensitivity"))
+    if method == "nuts" or switch is None or len(spec.design.layers) > 1 or not target.curves_independent:
+        return tree
+    if not agreement(Posterior(spec, tree), spec.design.mrna).is_flat:
+        return tree
+    return assemble(spec, target, _without_signal(target, draws, switch, rng), facts, rng, pointwise)
+
+
+def _without_signal(target: Target, draws: Draws, switch: slice, rng: np.random.Generator) -> Draws:
+    """The draws with the TF's effect turned down to nearly nothing, and the curve therefore from its prior.
+
+    Where flat lines fit as well, that is where most of the posterior lies. Its peak, which is all that an
+    approximation sees, is at whatever curve follows the noise.
+    """
+    theta = draws.theta.copy()
+    theta[:, switch] = -6
+    weights = rng.standard_normal(
+        (len(theta if draws.weights is None else draws.weights), *target.weights_shape)
+    )
+    estimate = draws.estimate and draws.estimate._replace(weights=np.zeros(target.weights_shape))
+    return Draws(theta, weights, facts=draws.facts, estimate=estimate)
+
+
+def _as_theta(spec: Specification, target: Target, params: Mapping[str, Any]) -> np.ndarray:
+    wanted = {name: np.full(len(parameter.labels), np.nan) for name, parameter in spec.defaults.items()}
+    for parameter, entry, value in by_entry(spec.defaults, params):
+        wanted[parameter.name][entry] = parameter.checked(entry, value)
+    if spec.normalised.any():  # the search is at unit amplitude
+        wanted["sensitivity"] *= np.nan_to_num(wanted.pop("amplitude"), nan=1.0)[spec.design.link_tf]
+    return target.nearest({target.model[name]: x for name, x in wanted.items() if name in spec.parameters})

@@ -1,23 +1,19 @@
 """`fit.check()`: whether the method worked. docs/results.md gives each code and its threshold."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from tfgp.analysis import model_checks
-from tfgp.analysis.importance import USABLE_K
 from tfgp.analysis.model_checks import Finding
-from tfgp.inference.resolution import TAIL_TOLERANCE, tolerance_of
-
-if TYPE_CHECKING:
-    from tfgp.fit import Fit
+from tfgp.results.importance import USABLE_K
+from tfgp.results.posterior import Posterior
 
 # In more dimensions than this, even a good approximation has a high Pareto k.
 _MOST_VERIFIABLE = 100
 
 
-def check(fit: "Fit") -> pd.DataFrame:
+def check(fit: Posterior) -> pd.DataFrame:
     findings = [
         *_sampler(fit),
         *_approximation(fit),
@@ -29,7 +25,7 @@ def check(fit: "Fit") -> pd.DataFrame:
     return pd.DataFrame(findings, columns=list(Finding._fields), dtype=str)
 
 
-def _sampler(fit: "Fit") -> Iterator[Finding]:
+def _sampler(fit: Posterior) -> Iterator[Finding]:
     if (state := fit.convergence) and state.marginal:
         yield Finding(
             "sampler",
@@ -42,21 +38,21 @@ def _sampler(fit: "Fit") -> Iterator[Finding]:
         )
 
 
-def _approximation(fit: "Fit") -> Iterator[Finding]:
-    if fit.method == "ml" and len(fit.model.problem.theta_genes):
+def _approximation(fit: Posterior) -> Iterator[Finding]:
+    size = sum(int((~parameter.is_fixed).sum()) for parameter in fit.parameters.values())
+    if fit.method == "ml" and size:
         message = (
             "The band holds the parameters at their estimates, so it is too narrow. Publish one from NUTS."
         )
         yield Finding("point_estimate", "note", "", message)
-    elif fit.method != "nuts" and fit.model.motif.response is not None and len(fit.model.problem.theta_genes):
+    elif fit.method != "nuts" and fit.spec.motif.response is not None and size:
         message = (
             "With a non-linear response this method's band often misses the truth. Publish one from NUTS."
         )
         yield Finding("rough_method", "note", "", message)
     if (k := fit.pareto_k) is None or k <= USABLE_K:
         return
-    problem = fit.model.problem
-    size = len(problem.theta_genes) + (0 if problem.conjugate else int(problem.arrays["free"].sum()))
+    size = fit.facts["dimensions"]
     advice = "Before you publish, fit by NUTS and use tfgp.compare."
     if size > _MOST_VERIFIABLE:
         message = f"The approximation is unverified: Pareto k is {k:.2f}, as even a good one has in {size} dimensions."
@@ -66,7 +62,7 @@ def _approximation(fit: "Fit") -> Iterator[Finding]:
         yield Finding("approximation", "serious" if k > 1 else "note", "", f"{message} {advice}")
 
 
-def _optimiser(fit: "Fit") -> Iterator[Finding]:
+def _optimiser(fit: Posterior) -> Iterator[Finding]:
     problems = {
         "optimiser_converged": "The optimiser did not converge. Try more `starts`, or fit by NUTS.",
         "newton_converged": "Newton's method did not converge on the latent curve. Fit by NUTS.",
@@ -76,7 +72,7 @@ def _optimiser(fit: "Fit") -> Iterator[Finding]:
     for fact, message in problems.items():
         if not fit.facts.get(fact, True):
             yield Finding("optimiser", "serious", "", message)
-    if (error := fit.facts["discretisation_error"]) > max(TAIL_TOLERANCE, tolerance_of(fit.model.problem)):
+    if (error := fit.facts.get("discretisation_error", 0)) > 0.05:
         yield Finding(
             "resolution",
             "serious" if error > 0.5 else "note",
@@ -86,24 +82,23 @@ def _optimiser(fit: "Fit") -> Iterator[Finding]:
         )
 
 
-def _limits(fit: "Fit") -> Iterator[Finding]:
-    """Values that maximum likelihood does not hold in place, gathered by parameter."""
-    problem, limits = fit.model.problem, fit.facts.get("limits", {})
-    for name in problem.table.parameters:
-        for entry in (e for e in problem.table.of(name) if e.name in limits):
-            gene, limit = problem.design.genes[entry.gene] if entry.gene >= 0 else "", limits[entry.name]
-            if name == "noise":
-                harmless = bool((problem.design.sd > 0).all())
+def _limits(fit: Posterior) -> Iterator[Finding]:
+    """Values that maximum likelihood does not hold in place."""
+    limits = fit.facts.get("limits", {})
+    for parameter in fit.parameters.values():
+        for name, index in zip(parameter.entry_names, parameter.genes, strict=True):
+            if not (limit := limits.get(name)):
+                continue
+            gene = fit.design.genes[index] if index >= 0 else ""
+            if parameter.name == "noise":
+                harmless = bool((fit.design.mrna.sd > 0).all())
                 cure = (
                     "The known sd explains the scatter."
                     if harmless
                     else "The band is too narrow; fit by NUTS."
                 )
                 yield Finding(
-                    limit,
-                    "note" if harmless else "serious",
-                    gene,
-                    f"{entry.name} has run to its floor. {cure}",
+                    limit, "note" if harmless else "serious", gene, f"{name} has run to its floor. {cure}"
                 )
             else:
                 where = (
@@ -111,7 +106,5 @@ def _limits(fit: "Fit") -> Iterator[Finding]:
                     if limit == "bound"
                     else "lies on a ridge of the likelihood"
                 )
-                message = (
-                    f"{entry.name} {where}, so its value is not an estimate. Fix it, or use priors and NUTS."
-                )
+                message = f"{name} {where}, so its value is not an estimate. Fix it, or use priors and NUTS."
                 yield Finding(limit, "serious", gene, message)

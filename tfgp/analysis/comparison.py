@@ -25,13 +25,12 @@ from arviz_stats.base import array_stats
 from scipy.special import ndtri
 
 from tfgp.analysis.sameness import require_same
-from tfgp.analysis.summary import flat_draws
 from tfgp.errors import InputError
+from tfgp.results.posterior import Posterior
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from tfgp.fit import Fit
 
 RANGES = {
     "good": {"shift": (-0.2, 0.2), "sd_ratio": (0.8, 1.25), "mass": (0.9, 1.0)},
@@ -65,8 +64,8 @@ class Quantity(NamedTuple):
 class Comparison:
     """`table` has a row for each of `quantities`. Its `grade` is that row's own verdict."""
 
-    approximation: "Fit"
-    nuts: "Fit"
+    approximation: Posterior
+    nuts: Posterior
     quantities: list[Quantity]
     table: pd.DataFrame
     verdict: str | None
@@ -115,7 +114,7 @@ class Comparison:
         return f'<div class="tex2jax_ignore mathjax_ignore"><p>{text}</p>{rows}</div>'
 
 
-def compare(approximation: "Fit", nuts: "Fit") -> Comparison:
+def compare(approximation: Posterior, nuts: Posterior) -> Comparison:
     """Judge a fit against a NUTS fit of the same model and data. An "ml" fit is judged on its activity alone.
 
     To judge only the approximation of the latent curve, make both fits with `fixed=ml.params`.
@@ -139,30 +138,27 @@ def compare(approximation: "Fit", nuts: "Fit") -> Comparison:
     return Comparison(approximation, nuts, quantities, table, verdict)
 
 
-def has_positive_activity(fit: "Fit") -> bool:
-    """Whether the activity is exp(f), or some other positive function of the latent curve."""
-    return fit.model.motif.activity is not None and bool((fit.idata["posterior"]["activity"] > 0).all())
-
-
-def _parameters(approximation: "Fit", nuts: "Fit") -> list[Quantity]:
-    table, quantities = nuts.model.problem.table, []
-    for name, parameter in table.parameters.items():
-        columns = (flat_draws(fit, name).T for fit in (approximation, nuts))
-        for entry, approximate, exact in zip(table.of(name), *columns, strict=True):
-            if not entry.is_fixed and np.ptp(exact) > 1e-12 * abs(exact[0]):
-                quantities.append(_quantity(name, entry.label, parameter.positive, approximate, exact))
+def _parameters(approximation: Posterior, nuts: Posterior) -> list[Quantity]:
+    quantities = []
+    for name in filter(approximation.parameters.__contains__, nuts.parameters):
+        parameter, columns = nuts.parameters[name], (fit.draws(name).T for fit in (approximation, nuts))
+        for label, fixed, approximate, exact in zip(
+            parameter.labels, parameter.is_fixed, *columns, strict=True
+        ):
+            if not fixed and np.ptp(exact) > 1e-12 * abs(exact[0]):
+                quantities.append(_quantity(name, label, parameter.positive, approximate, exact))
     return quantities
 
 
-def _activities(approximation: "Fit", nuts: "Fit") -> list[Quantity]:
+def _activities(approximation: Posterior, nuts: Posterior) -> list[Quantity]:
     """At the sampling times, and halfway between them, where only the model holds the curve in place."""
-    design = nuts.model.problem.design
+    design = nuts.design
     between = (design.times[:-1] + design.times[1:]) / 2
     times = np.concatenate([design.times, between])
     order = np.argsort(times)
 
-    def draws_of(fit: "Fit") -> np.ndarray:
-        sampled = flat_draws(fit, "activity")
+    def draws_of(fit: Posterior) -> np.ndarray:
+        sampled = fit.draws("activity")
         shape = len(sampled), len(design.tfs), len(design.curves), -1
         both = np.concatenate([sampled.reshape(shape), fit.curves.activity(between)], axis=-1)
         return both[..., order].reshape(len(sampled), -1).T
@@ -171,7 +167,7 @@ def _activities(approximation: "Fit", nuts: "Fit") -> list[Quantity]:
     distinct = parts.loc[:, parts.nunique() > 1].to_numpy().tolist()
     labels = [", ".join([*part, f"t={time:g}"]) for part in distinct for time in times[order]]
     approximate, exact = draws_of(approximation), draws_of(nuts)
-    logged = has_positive_activity(nuts)
+    logged = nuts.has_positive_activity
     quantities = [
         _quantity("activity", label, logged, *draws)
         for label, *draws in zip(labels, approximate, exact, strict=True)
@@ -187,7 +183,7 @@ def _quantity(name: str, label: str, logged: bool, approximate: np.ndarray, exac
     return Quantity(name, label, logged, approximate, exact)
 
 
-def _measures(approximation: "Fit", nuts: "Fit", quantities: list[Quantity]) -> dict[str, np.ndarray]:
+def _measures(approximation: Posterior, nuts: Posterior, quantities: list[Quantity]) -> dict[str, np.ndarray]:
     """The errors are by the delta method, and count the Monte Carlo error of both fits."""
     approximate = np.column_stack([quantity.approximate for quantity in quantities])
     exact = np.column_stack([quantity.exact for quantity in quantities])
@@ -214,7 +210,7 @@ def _measures(approximation: "Fit", nuts: "Fit", quantities: list[Quantity]) -> 
     }
 
 
-def _mean_error(fit: "Fit", draws: np.ndarray) -> np.ndarray:
+def _mean_error(fit: Posterior, draws: np.ndarray) -> np.ndarray:
     """The Monte Carlo error of each column's mean. Only NUTS's draws are correlated."""
     sd = draws.std(axis=0)
     if fit.method != "nuts":
@@ -224,7 +220,7 @@ def _mean_error(fit: "Fit", draws: np.ndarray) -> np.ndarray:
     return sd / np.sqrt(array_stats.ess(chains, chain_axis=0, draw_axis=1, method="mean"))
 
 
-def _relative_sd_error(fit: "Fit", draws: np.ndarray) -> np.ndarray:
+def _relative_sd_error(fit: Posterior, draws: np.ndarray) -> np.ndarray:
     squares = (draws - draws.mean(axis=0)) ** 2
     return _mean_error(fit, squares) / np.maximum(2 * squares.mean(axis=0), 1e-300)
 

@@ -1,51 +1,43 @@
 """Whether two fits are of one model and one data set."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
 import pytensor.tensor as pt
 from pymc.printing import str_for_dist
 from pytensor.graph.basic import equal_computations
 
-from tfgp.data import TimeCourse
 from tfgp.errors import InputError
-from tfgp.models.priors import NotLoaded
-from tfgp.models.problem import Problem
-from tfgp.saving import model_to_json
-
-if TYPE_CHECKING:
-    from tfgp.fit import Fit
+from tfgp.models.priors import NotLoaded, Prior
+from tfgp.models.specification import Specification
+from tfgp.results.posterior import Posterior
+from tfgp.results.saving import same_tables, settings_to_json, tables
 
 
-def require_same(first: "Fit", second: "Fit") -> None:
-    models = [first.model, second.model]
+def require_same(first: Posterior, second: Posterior) -> None:
+    specs = [first.spec, second.spec]
     if "ml" in (first.method, second.method):  # its model has already lost the priors
-        models = [model.with_problem(model.problem.without_priors()) for model in models]
-    a, b = map(model_to_json, models)
-    names = (a["settings"] | b["settings"]).keys() - {"solver"}  # the solvers give one answer
-    differing = sorted(name for name in names if a["settings"].get(name) != b["settings"].get(name))
-    if a["motif"] != b["motif"]:
+        specs = [spec.without_priors() for spec in specs]
+    a, b = (settings_to_json(spec, {"parameters": dict(spec.motif.parameters)}) for spec in specs)
+    differing = sorted(name for name in a if a[name] != b[name] and name != "solver")  # the solvers agree
+    if first.spec.motif.equations != second.spec.motif.equations:
         differing = ["motif"]
-    if differing := differing or _own_code_differences(*(model.problem for model in models)):
+    if first.facts.get("added", []) != second.facts.get("added", []):
+        differing.append("the terms added to `pymc`")
+    if differing := differing or _own_code_differences(*specs):
         raise InputError(
             f"The fits are of different models: they differ in {', '.join(differing)}. Fit one model by both "
             "methods; to choose between models, use arviz.compare."
         )
-    if not _same_data(first.model.data, second.model.data):
+    if not same_tables(*map(tables, specs)):
         raise InputError("The fits are of different data. Fit one model by both methods.")
 
 
-def _same_data(a: TimeCourse, b: TimeCourse) -> bool:
-    def numbers(data: TimeCourse) -> np.ndarray:
-        return np.array([table for table in (data.matrix, data.sd) if table is not None])
-
-    same_design = a.kind == b.kind and a.samples.to_dict("list") == b.samples.to_dict("list")
-    return same_design and np.array_equal(numbers(a), numbers(b), equal_nan=True)
-
-
-def _own_code_differences(a: Problem, b: Problem) -> list[str]:
+def _own_code_differences(a: Specification, b: Specification) -> list[str]:
     """The settings say only that there is such code. A loaded fit may lack it, and is then taken on trust."""
-    f, own = pt.dtensor3(), {name: pt.tensor(shape=(None, 1, 1)) for name, _ in a.motif.parameters}
+    f, own = (
+        pt.dtensor3(),
+        {name: pt.tensor(dtype="float64", shape=(None, 1, 1)) for name, _ in a.motif.parameters},
+    )
 
     def present(*code: Any) -> bool:
         return not any(item is None or isinstance(item, NotLoaded) for item in code)
@@ -56,8 +48,8 @@ def _own_code_differences(a: Problem, b: Problem) -> list[str]:
         if present(g := getattr(a.motif, name), h := getattr(b.motif, name))
         and not equal_computations([g(f, **arguments)], [h(f, **arguments)])
     ]
-    for x, y in zip(a.table.own_distributions, b.table.own_distributions, strict=False):
-        pair = x.distribution, y.distribution
-        if present(*pair) and len(set(map(str_for_dist, pair))) > 1:
+    priors = ([prior for p in spec.parameters.values() for prior in p.priors] for spec in (a, b))
+    for pair in zip(*priors, strict=False):
+        if not isinstance(pair[0], Prior) and present(*pair) and len(set(map(str_for_dist, pair))) > 1:
             return [*differing, "priors"]
     return differing

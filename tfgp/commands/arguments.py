@@ -129,6 +129,13 @@ MODEL: Flags = {
         action="append",
     ),
     "half_lives": _flag("FILE", "a table of gene and measured mRNA half-life"),
+    "measured": _flag(
+        "FILE", "the TF measured directly: time, value, and optionally tf, condition, replicate, sd"
+    ),
+    "nascent": _flag("FILE", "intronic, chromatin-bound or briefly labelled RNA, laid out like DATA"),
+    "nascent_samples": _flag("FILE", "its sample sheet (default: that of DATA)"),
+    "period": _flag("TIME", "the activity repeats after this time, as in 24", _number),
+    "paper": {"action": "store_true", "help": "the paper's equations: no delays or departures"},
     "replicates": _flag("HOW", "shared (default): a curve for each condition; separate: for each replicate"),
     "noise_model": _flag("HOW", "pooled (default), shared or gene"),
     "initial": _flag("STATE", "steady (default), basal or free"),
@@ -137,7 +144,7 @@ MODEL: Flags = {
     ),
     "reference": _flag("CONDITION", "the condition that --latent-start pins (default: the first)"),
     "start": _flag("TIME", "when the equations start", _number),
-    "kernel": _flag("KERNEL", "se (default), matern32, matern52 or mlp"),
+    "kernel": _flag("KERNEL", "matern32 (default), matern52, mlp or se (default with --paper)"),
     "solver": _flag("SOLVER", "factored (default) or dense"),
     "offsets": {"action": BooleanOptionalAction, "help": "offsets by series, batch and technical factor"},
 }
@@ -165,7 +172,7 @@ _ALIASES = {"priors": ["--prior"]}
 _DATA = {"reading the data": READ, "selecting": SELECT}
 _COMMANDS: dict[str, tuple[str, dict[str, Flags]]] = {
     "fit": (
-        "infer a TF's activity; writes fit.nc, activity.csv, parameters.csv, report.html and fit.png",
+        "infer a TF's activity; writes fit.nc, activity.csv, timing.csv, parameters.csv, report.html and fit.png",
         {"output": _OUTPUT, **_DATA, "model": MODEL, "fitting": FIT},
     ),
     "rank": (

@@ -14,7 +14,7 @@ from tfgp.data.network import NETWORK_ROLES
 from tfgp.errors import FitWarning, InputError
 
 if TYPE_CHECKING:
-    from tfgp.models import Model
+    from tfgp.model import Model
 
 type Options = dict[str, Any]
 
@@ -67,10 +67,27 @@ def build_model(data: TimeCourse, options: Options) -> "Model":
     if "half_lives" in settings:
         columns = _columns(options, _HALF_LIFE_ROLES)
         settings["half_lives"] = read_half_lives(settings["half_lives"], columns=columns, data=data)
+    sheet = settings.pop("nascent_samples", options.get("samples"))
+    if "nascent" in settings:
+        settings["nascent"] = _nascent(settings["nascent"], sheet, data, options)
+    elif "nascent_samples" in options:
+        raise InputError("--nascent-samples is the sample sheet of --nascent. Give that too.")
     for name in given(settings, ["fixed", "priors"]):
         settings[name] = _by_parameter(settings[name], flag_of(name))
     motif = getattr(tfgp, settings.pop("motif", "Linear"))
     return motif(data, **settings)
+
+
+def _nascent(path: str, sheet: str | None, data: TimeCourse, options: Options) -> TimeCourse:
+    """Read as the data were, and cut to the same genes, conditions and times."""
+    reading = given(options, ["values", "time_unit", "sum_repeated"])
+    nascent = read_data({"data": path, **reading, **({"samples": sheet} if sheet else {})})
+    selection = given(options, ["times"])
+    if "genes" in options:
+        selection["genes"] = [gene for gene in nascent.genes if gene in data.genes]
+    if "conditions" in options:
+        selection["conditions"] = [name for name in nascent.conditions if name in data.conditions]
+    return nascent.select(**selection)
 
 
 def _by_parameter(assignments: list[tuple[str, str | None, Any]], flag: str) -> dict[str, Any]:

@@ -9,9 +9,9 @@ import pandas as pd
 
 import tfgp
 from tfgp.commands.arguments import FIT, MODEL, flag_of, with_flags
-from tfgp.commands.inputs import Options, build_model, given, read_data
+from tfgp.commands.inputs import Options, build_model, given, load_network, read_data
 from tfgp.commands.output import OutputFolder
-from tfgp.data import TimeCourse, match_network, read_network
+from tfgp.data import TimeCourse, match_network
 from tfgp.errors import FitWarning, InputError
 from tfgp.wording import counted, listed
 
@@ -66,8 +66,8 @@ def rank(options: Options) -> None:
 
 def screen(options: Options) -> None:
     out = OutputFolder(options["out"], "overwrite" in options)
-    data, network = read_data(options), read_network(options["network"])
-    match_network(network, data.genes)
+    data, network = read_data(options), load_network(options)
+    match_network(network, data)
     with _client(options) as client:
         result = tfgp.screen(data, network, client=client, **given(options, ["seed", "min_targets"]))
     print(result)
@@ -79,7 +79,7 @@ def screen(options: Options) -> None:
 
 def _fitted(data: TimeCourse, options: Options) -> "Fit":
     model = build_model(data, options)
-    dropped = model.problem.design.links.dropped
+    dropped = model.spec.design.links.dropped
     targets = counted(len(model.targets), "target")
     if dropped:
         targets += f" ({dropped:,} more are listed, but absent or not expressed)"
@@ -112,13 +112,12 @@ def _client(options: Options) -> AbstractContextManager[Any]:
 
 
 def _write_fit(result: "Fit", folder: Path) -> None:
-    from tfgp.analysis.comparison import has_positive_activity
-
     result.save(folder / "fit.nc")
     _write_table(result.activity(), folder / "activity.csv")
+    _write_table(result.timing(), folder / "timing.csv")
     _write_table(result.summary(), folder / "parameters.csv")
     result.report(folder / "report.html")
-    _write_figure(result.plot(log=has_positive_activity(result)), folder / "fit.png")
+    _write_figure(result.plot(log=result.has_positive_activity), folder / "fit.png")
 
 
 def _write_table(table: pd.DataFrame, path: Path) -> None:

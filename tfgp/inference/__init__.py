@@ -1,1 +1,1 @@
-"""One file for each method: a `Problem` in, `Draws` out. Nothing here knows a motif."""
+"""One file for each method: a PyMC model in, draws out."""

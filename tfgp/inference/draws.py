@@ -1,26 +1,32 @@
 """What every method returns."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfgp.models.problem import Problem
+
+class Estimate(NamedTuple):
+    weights: np.ndarray  # of the most probable curve
+    root: np.ndarray | None  # of θ's covariance; None if every entry has a prior that holds it in place
+    at_bound: np.ndarray
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Draws:
-    """Arrays have the draws of all chains, one chain after another, on their first axis."""
+    """Draws lie along the first axis, chain after chain.
 
-    problem: Problem  # at the resolution that the fit needed
-    theta: np.ndarray  # one row alone if the parameters are a point estimate
-    weights: np.ndarray | None  # None if the model is conjugate and they are still to be drawn
+    Attributes:
+        theta: the free variables other than the weights, as a `Target` orders them.
+        weights: None if they were integrated out.
+        stats: for ArviZ's `sample_stats`.
+        facts: what the method found out.
+        estimate: if `theta` is a point estimate, which has one row.
+    """
+
+    theta: np.ndarray
+    weights: np.ndarray | None
     chains: int = 1
     stats: dict[str, np.ndarray] = field(default_factory=dict)
-    facts: dict[str, Any] = field(default_factory=dict)  # what the method found out, as JSON values
-    log_proposal: np.ndarray | None = None  # an approximation's density at (θ, w), or at θ if conjugate
-    mode_weights: np.ndarray | None = None  # for a point estimate
-
-
-def evenly_thinned(count: int, most: int) -> np.ndarray:
-    return np.linspace(0, count - 1, min(most, count)).astype(int)
+    facts: dict[str, Any] = field(default_factory=dict)
+    estimate: Estimate | None = None

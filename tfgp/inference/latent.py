@@ -1,121 +1,118 @@
-"""The latent curve at fixed parameters: exact if the model is conjugate, else MAP-Laplace."""
+"""MAP-Laplace: the curve's mode at fixed parameters, and the Gaussian integral about it.
 
-from collections.abc import Generator, Sequence
+Only gradients of the joint density are used, so it serves any model. Higher derivatives are their differences;
+where the curves are independent, one step moves a weight of every curve.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
-from tfgp.models import programs
-from tfgp.models.problem import Problem
+from tfgp.inference.hessians import power
+from tfgp.inference.target import Density, Target
 
-_MOST_STEPS = 100
-_TOLERANCE = 1e-13
+_MOST_STEPS = 200
 _LONGEST_STEP = 5.0  # in prior SDs
+_SMALL, _MEDIUM = 1e-5, 1e-2  # steps for a second derivative, and in posterior SDs for a third
 
 
 class Conditional(NamedTuple):
-    """The Gaussian over the weights, by curve, and the marginal likelihood that is its integral."""
+    """The Gaussian over the weights, in independent groups, and the log marginal density that is its integral."""
 
     log_marginal: float
-    mean: np.ndarray
-    root: np.ndarray  # upper triangular, with covariance root · rootᵀ
-    converged: bool = True
-
-    @property
-    def smallest_eigenvalue(self) -> float:
-        """Of the precision. The prior alone gives 1, so far less means that the mode is about to split."""
-        return float(1 / np.linalg.norm(self.root, ord=2, axis=(1, 2)).max() ** 2)
+    mean: np.ndarray  # (groups, weights)
+    root: np.ndarray  # symmetric, with covariance root · root
+    smallest_eigenvalue: float  # of the precision; the prior's is 1
+    converged: bool
 
     def draw(self, normal: np.ndarray) -> np.ndarray:
-        """Weights from standard normal numbers, (curves, features) or with draws in front."""
-        return self.mean + np.einsum("cjk,...ck->...cj", self.root, normal, optimize=normal.ndim > 2)
-
-    @property
-    def log_volume(self) -> float:
-        return float(np.log(np.diagonal(self.root, axis1=1, axis2=2)).sum())
+        shaped = normal.reshape(-1, *self.mean.shape)
+        return (self.mean + np.einsum("cjk,dck->dcj", self.root, shaped)).reshape(normal.shape)
 
 
-def conditional(
-    problem: Problem, values: np.ndarray, start: np.ndarray | None = None, tolerance: float = _TOLERANCE
-) -> Conditional:
-    return conditionals(problem, values[None], start, tolerance)[0]
+class MapLaplace:
+    def __init__(self, target: Target, density: Density | None = None) -> None:
+        self._density, self._size = density or target.density, target.size
+        self.shape = (
+            target.weights_shape if target.curves_independent else (1, math.prod(target.weights_shape))
+        )
 
+    def _at(self, theta: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+        return self._density(np.concatenate([theta, weights.ravel()]))
 
-def conditionals(
-    problem: Problem, values: np.ndarray, start: np.ndarray | None = None, tolerance: float = _TOLERANCE
-) -> list[Conditional]:
-    """For each row of `values`. Newton's method begins at `start`: one set of weights, or one for each row."""
-    if problem.conjugate:
-        found = problem.function(programs.conditional)(values)
-        return [Conditional(float(height), mean, root) for height, mean, root in zip(*found, strict=True)]
-    starts = np.full((len(values), *problem.weights_shape), 0.0 if start is None else start)
-    expand, searches = problem.function(programs.expansion), [_newton(x, tolerance) for x in starts]
-    asked, results = dict(enumerate(map(next, searches))), {}
-    # The searches go in step, because expanding at many points together costs far less for each.
-    with np.errstate(all="ignore"):
-        while rows := list(asked):
-            for row, *expansion in zip(rows, *expand(values[rows], np.array([*asked.values()])), strict=True):
-                try:
-                    asked[row] = searches[row].send(expansion)
-                except StopIteration as end:
-                    results[row] = end.value
-                    del asked[row]
-    return [results[row] for row in range(len(values))]
+    def _by_weights(self, gradient: np.ndarray) -> np.ndarray:
+        return gradient[self._size :].reshape(self.shape)
 
+    def _precision(self, theta: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        steps = _SMALL * np.eye(self.shape[1])
+        changes = [
+            self._by_weights(self._at(theta, weights - h)[1] - self._at(theta, weights + h)[1]) for h in steps
+        ]
+        precision = np.stack(changes, axis=1) / (2 * _SMALL)
+        return (precision + precision.mT) / 2
 
-def _inverse_root(precision: np.ndarray) -> np.ndarray | None:
-    roots = np.empty_like(precision)
-    for curve, matrix in enumerate(precision):
-        upper, failed = lapack.dpotrf(matrix)
-        if failed:
-            return None
-        roots[curve] = lapack.dtrtri(upper)[0]
-    return roots if np.isfinite(roots).all() else None
-
-
-def _newton(weights: np.ndarray, tolerance: float) -> Generator[np.ndarray, Sequence, Conditional]:
-    """Yields weights, and is sent the `Expansion` there.
-
-    It stops when the squared length of the step, in posterior SDs, is below `tolerance`.
-    """
-    height, gradient, precision, gauss_newton = yield weights
-    for _ in range(_MOST_STEPS):
-        exact = _inverse_root(precision)
-        root = _inverse_root(gauss_newton) if exact is None else exact
-        if root is None or not np.isfinite(height):
-            return Conditional(-np.inf, weights, np.zeros_like(precision), converged=False)
-        whitened = root.mT @ gradient[:, :, None]
-        step, distance = (root @ whitened)[:, :, 0], np.sum(whitened**2)
-        result = Conditional(height, weights + step, root, converged=False)
-        if exact is not None and distance < tolerance:
-            return result._replace(log_marginal=float(height + result.log_volume), converged=True)
-        if exact is None and distance < 1e-3:
-            # Near a saddle the gradient says nothing: leave along the direction that curves upwards.
-            eigenvalues, vectors = np.linalg.eigh(precision)
-            uphill = np.where(np.sum(vectors[:, :, 0] * gradient, axis=1) < 0, -1, 1)
-            step += vectors[:, :, 0] * (uphill * (eigenvalues[:, 0] < 0))[:, None]
-        step *= min(1.0, _LONGEST_STEP / np.abs(step).max())
-        for _ in range(30):
-            trial = yield weights + step
-            if trial[0] >= height - 1e-11 * (1 + abs(height)):
+    def climb(
+        self, theta: np.ndarray, weights: np.ndarray, root: np.ndarray, tolerance: float, steps: int
+    ) -> tuple[np.ndarray, float, float]:
+        """BFGS from the covariance root·root. Gives the weights, the density, and the distance left in SDs²."""
+        covariance, (height, gradient) = root @ root, self._at(theta, weights)
+        slope, distance = self._by_weights(gradient), np.inf
+        for _ in range(steps):
+            step = (covariance @ slope[:, :, None])[:, :, 0]
+            if (distance := float(np.sum(step * slope))) < tolerance or not np.isfinite(height):
                 break
-            step /= 3
-        else:
-            break
-        weights, (height, gradient, precision, gauss_newton) = weights + step, trial
-    # Rounding can keep a sharp posterior from reaching the tolerance.
-    settled = exact is not None and distance < 1e-6
-    return result._replace(log_marginal=float(height + result.log_volume), converged=bool(settled))
+            step *= min(1.0, _LONGEST_STEP / np.abs(step).max())
+            for _ in range(30):
+                trial, gradient = self._at(theta, weights + step)
+                if trial >= height - 1e-11 * (1 + abs(height)):
+                    break
+                step /= 3
+            else:
+                break
+            change = slope - self._by_weights(gradient)
+            weights, height, slope = weights + step, trial, slope - change
+            curvature = np.sum(step * change, axis=1)[:, None, None]
+            rate = np.where(curvature > 1e-14, 1 / np.maximum(curvature, 1e-14), 0)
+            projector = np.eye(self.shape[1]) - rate * step[:, :, None] * change[:, None]
+            covariance = projector @ covariance @ projector.mT + rate * step[:, :, None] * step[:, None]
+        return weights, height, distance
 
+    def conditional(
+        self, theta: np.ndarray, near: Conditional | None = None, tolerance: float = 1e-10
+    ) -> Conditional:
+        """Newton's method, with cheaper quasi-Newton steps between two Hessians.
 
-def marginal_gradients(problem: Problem, values: np.ndarray, modes: list[Conditional]) -> np.ndarray:
-    """The exact gradient of the MAP-Laplace marginal likelihood, at each row of `values`.
+        It stops once the squared distance from the last Hessian, in posterior SDs, is below `tolerance`.
+        """
+        closer = tolerance / 1000
+        weights = (
+            np.zeros(self.shape) if near is None else self.climb(theta, near.mean, near.root, closer, 25)[0]
+        )
+        for _ in range(_MOST_STEPS // 10):
+            precision = self._precision(theta, weights)
+            eigenvalues, vectors = np.linalg.eigh(precision)
+            lowest, before = eigenvalues[:, 0], weights
+            root = power(precision, -0.5, 1e-3 if lowest.min() > 0 else 1.0)
+            weights, height, distance = self.climb(theta, weights, root, closer, 25)
+            if not np.isfinite(height):
+                break
+            if np.sum((np.linalg.solve(root, (weights - before)[:, :, None])) ** 2) < tolerance:
+                if lowest.min() > 0:
+                    volume = (weights.size * math.log(2 * math.pi) - np.log(eigenvalues).sum()) / 2
+                    return Conditional(
+                        height + volume, weights, root, lowest.min(), distance < max(tolerance, 1e-6)
+                    )
+                # At a saddle the gradient says nothing: leave along the direction that curves upwards.
+                weights = weights + vectors[:, :, 0] * (lowest < 0)[:, None]
+        return Conditional(-np.inf, weights, root, 0.0, False)
 
-    The mode moves with the parameters, and the log determinant with the mode. By the implicit function
-    theorem that part is the change of the log joint's slope along covariance · ∂(log det term)/∂w.
-    """
-    mean, covariance = np.array([m.mean for m in modes]), np.array([m.root @ m.root.mT for m in modes])
-    direct, by_weights = problem.function(programs.laplace_slopes)(values, mean, covariance)
-    direction = (covariance @ by_weights[..., None])[..., 0]
-    return direct + problem.function(programs.mode_slopes)(values, mean, direction)[0]
+    def marginal_gradient(self, theta: np.ndarray, latent: Conditional) -> np.ndarray:
+        """By θ. The log determinant changes with θ itself, and also because θ moves the mode."""
+        mean, here = latent.mean, self._at(theta, latent.mean)[1]
+        steps = _MEDIUM * latent.root.swapaxes(0, 1)
+        bend = sum(self._at(theta, mean + h)[1] + self._at(theta, mean - h)[1] - 2 * here for h in steps)
+        of_determinant = np.asarray(bend) / (2 * _MEDIUM**2)
+        shift = 1e-4 * (latent.root @ latent.root @ self._by_weights(of_determinant)[:, :, None])[:, :, 0]
+        through_mode = (self._at(theta, mean + shift)[1] - self._at(theta, mean - shift)[1]) / 2e-4
+        return (here + of_determinant + through_mode)[: self._size]

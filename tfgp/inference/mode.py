@@ -1,24 +1,96 @@
-"""The highest point of an `Objective`, from several starts, at a resolution that is fine enough there."""
+"""The highest point of the marginal posterior or likelihood of θ, with the curve integrated out."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
 from tfgp.errors import InputError
-from tfgp.inference.hessians import precision_at, whitening
-from tfgp.inference.latent import Conditional, conditional
-from tfgp.inference.objective import Objective
-from tfgp.inference.resolution import TAIL_TOLERANCE, carried_over, refined
-from tfgp.models import programs
-from tfgp.models.problem import Problem
-from tfgp.ops.arrow import Arrow
+from tfgp.inference.hessians import block_whitening, power, precision_at, whitening
+from tfgp.inference.latent import Conditional, MapLaplace
+from tfgp.inference.target import Target
+from tfgp.ops.whitening import Whitening
 from tfgp.progress import bar
 
-_MOST_STEPS = 600
 ROUGH_TOLERANCE = 3e-2  # enough to tell which start is the best, and to guide a sampler
-_TRUSTED_EIGENVALUE = 0.15
+_MOST_STEPS, _STEPS_PER_ROUND = 1200, 40
+_WALL = 1e3
+_NEARLY_SINGULAR, _TRUSTED_EIGENVALUE = 0.02, 0.15
+_FEW_PARAMETERS = 150  # up to here, a gradient for each of them costs little
+
+
+class Objective:
+    """With `priors` off, only the entries that keep their prior have one, and stiff walls hold the others in."""
+
+    def __init__(self, target: Target, priors: bool) -> None:
+        self.target, self.laplace = target, None if target.collapsed else MapLaplace(target)
+        self.latent: Conditional | None = None  # at the best θ so far, from which Newton's method starts
+        self._best, self.flat = -np.inf, np.zeros(target.size, bool)
+        self.lowest, self.highest = np.full((2, target.size), [[-np.inf], [np.inf]])
+        for variable, own in target.structure.standardised.items():
+            if not (priors or own.keeps_prior):
+                where = target.slices[variable]
+                self.flat[where], self.lowest[where], self.highest[where] = True, own.lowest, own.highest
+        self.floor = 0.2 if self.flat.any() else 1.0  # the least precision that guides a search
+
+    def __call__(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
+        if self.laplace is None:
+            return self._adjusted(theta, *self.target.density(theta))
+        latent = self.laplace.conditional(theta, self.latent)
+        # Where the mode is about to split, the Laplace integral grows without bound and is no evidence.
+        if not (latent.converged and latent.smallest_eigenvalue > _NEARLY_SINGULAR):
+            return -np.inf, np.zeros(len(theta))
+        height, gradient = self._adjusted(
+            theta, latent.log_marginal, self.laplace.marginal_gradient(theta, latent)
+        )
+        if height > self._best:
+            self._best, self.latent = height, latent
+        return height, gradient
+
+    def _adjusted(self, theta: np.ndarray, height: float, gradient: np.ndarray) -> tuple[float, np.ndarray]:
+        excess, freed = theta - np.clip(theta, self.lowest, self.highest), theta * self.flat
+        return height + (freed @ freed - _WALL * excess @ excess) / 2, gradient + freed - _WALL * excess
+
+    def position(self, theta: np.ndarray) -> np.ndarray:
+        """θ, and the weights' mode unless they are integrated out."""
+        return (
+            theta
+            if self.laplace is None
+            else np.append(theta, self.laplace.conditional(theta, self.latent).mean)
+        )
+
+    def position_precision(self, theta: np.ndarray) -> np.ndarray:
+        """Minus the Hessian of the target's density. Integrating the curve out couples all the genes."""
+        target = self.target
+        genes = None if target.collapsed or target.added else target.position_genes
+        return precision_at(lambda x: target.density(x)[1], self.position(theta), genes)
+
+    def _with_weights_eliminated(self, theta: np.ndarray) -> np.ndarray:
+        """The precision without the curvature of the log determinant."""
+        joint, n = self.position_precision(theta), len(theta)
+        walls = _WALL * (theta != np.clip(theta, self.lowest, self.highest)) - self.flat
+        return joint[:n, :n] - joint[:n, n:] @ power(joint[n:, n:], -1) @ joint[n:, :n] + np.diag(walls)
+
+    def precision(self, theta: np.ndarray) -> np.ndarray:
+        """Minus the Hessian.
+
+        With many genes and a curve that is not Gaussian, the log determinant's curvature is left out between
+        the genes' own parameters. It is small there, as each gene holds little of what is known of the curve.
+        """
+        if self.laplace is None or len(theta) <= _FEW_PARAMETERS:
+            return precision_at(lambda x: self(x)[1], theta)
+        precision, shared = self._with_weights_eliminated(theta), self.target.genes < 0
+        exact = precision_at(lambda x: self(x)[1], theta, np.where(shared, -1, np.arange(len(theta))))
+        return np.where(shared | shared[:, None], exact, precision)
+
+    def guide(self, theta: np.ndarray) -> Whitening:
+        """Cheap coordinates for the optimiser."""
+        genes, few = self.target.genes, len(theta) <= _FEW_PARAMETERS
+        if self.laplace is None:
+            precision = precision_at(lambda x: self(x)[1], theta, None if few else genes)
+        else:
+            precision = self._with_weights_eliminated(theta)
+        return block_whitening(theta, precision, 0 * genes if few else genes, self.floor)
 
 
 class Mode(NamedTuple):
@@ -26,16 +98,18 @@ class Mode(NamedTuple):
     theta: np.ndarray
     height: float
     converged: bool
-    latent: Conditional
-    trusted: bool  # the latent mode is well curved, and Newton's method finds it from a cold start too
+    trusted: bool  # the curve's mode is well curved, and Newton's method finds it from a cold start too
 
-    @property
-    def problem(self) -> Problem:
-        return self.objective.problem
+    def whitening(self) -> Whitening:
+        """For the target's position. No direction is wider than the prior, whose precision is about 1."""
+        objective = self.objective
+        precision = objective.position_precision(self.theta)
+        return whitening(objective.position(self.theta), precision, objective.target.position_genes, 1.0)
 
 
+@np.errstate(all="ignore")
 def find_mode(
-    problem: Problem,
+    target: Target,
     priors: bool,
     starts: int | None,
     rng: np.random.Generator,
@@ -44,107 +118,48 @@ def find_mode(
     tolerance: float = 1e-2,
 ) -> Mode:
     """`first` replaces the first start. The search stops about `tolerance` posterior SDs from the top."""
-    objective = Objective(problem, priors)
     if starts is None:
-        starts = (2 if priors else 4) if objective.is_small and len(problem.theta_genes) else 1
-    points = programs.prior_draws(problem.form, problem.table, problem.arrays, starts + 100, rng)
-    middle = np.where(
-        np.arange(points.shape[1]) < len(problem.table.coordinates), 0, np.median(points, axis=0)
-    )
-    points = middle + (points[:starts] - middle) * 0.5 * (np.arange(starts) > 0)[:, None]
-    if first is not None:
-        points[0] = first
-    with np.errstate(all="ignore"):
-        found = []
-        for theta in bar("Optimising", points, show=show):
-            objective = Objective(problem, priors)
-            start = theta if objective.is_small else _warmed_up(objective, theta)
-            found.append(_climb(objective, start, max(tolerance, ROUGH_TOLERANCE)))
-        best = max(found, key=lambda mode: (mode.trusted, mode.height))
-        if not np.isfinite(best.height):
-            raise InputError(
-                "The likelihood cannot be calculated at any starting point. Check that `fixed` and `priors` "
-                "are in the units of the data, and that a response of your own is finite for every f."
-            )
-        if tolerance < ROUGH_TOLERANCE:
-            best = _climb(best.objective, best.theta, tolerance)
-        while True:
-            values = best.problem.values(best.theta)
-            finer = refined(best.problem, values, best.latent.mean).problem
-            if finer is best.problem and priors and objective.is_small:
-                # Few data leave the lengthscale loose, and the posterior holds far shorter ones than the mode's.
-                rough = _with_shorter_lengthscale(finer, values)
-                finer = refined(finer, rough, best.latent.mean, TAIL_TOLERANCE / 2).problem
-            if finer is best.problem:
-                return best
-            weights = carried_over(best.problem, finer, values, best.latent.mean)
-            best = _climb(Objective(finer, priors, weights), best.theta, tolerance)
-
-
-def _with_shorter_lengthscale(problem: Problem, values: np.ndarray) -> np.ndarray:
-    shorter = [e.parameter.name == "lengthscale" and not e.is_fixed for e in problem.table.entries]
-    return values * np.where(shorter, 0.5, 1)
-
-
-def _ascend(
-    function: Callable, x: np.ndarray, guide: Callable, floor: float, tolerance: float, steps: int
-) -> tuple[np.ndarray, float, bool]:
-    """Rounds of L-BFGS, each in the coordinates that whiten `guide`'s precision where the round begins."""
-    height, converged = function(x[None])[0][0], len(x) == 0
-    for _ in range(_MOST_STEPS // steps):
-        if converged or not np.isfinite(height):
-            break
-        precision, genes = guide(x)
-        root = whitening(precision, floor, genes)
-
-        def depth(y: np.ndarray, origin: np.ndarray = x, root: Arrow = root, top: float = height) -> tuple:
-            (value,), (gradient,) = function((origin + root.apply(y))[None])
-            # The line search needs a finite value to step back from.
-            return (
-                (top - value, -root.transposed(gradient)) if np.isfinite(value) else (100.0, np.zeros_like(y))
-            )
-
-        options = {"maxiter": steps, "maxcor": 30, "gtol": tolerance, "ftol": 0.0}
-        result = minimize(depth, np.zeros(len(x)), jac=True, method="L-BFGS-B", options=options)
-        if result.fun < 0:
-            x, height = x + root.apply(result.x), height - result.fun
-        converged = np.abs(result.jac).max() <= tolerance or -result.fun < tolerance / 10
-    return x, height, bool(converged)
-
-
-def _warmed_up(objective: Objective, theta: np.ndarray) -> np.ndarray:
-    """With many genes, first fit them and the curve jointly, which costs far less a step. The kernel is held."""
-    problem = objective.problem
-    point = np.append(theta, objective.mode_weights(theta))
-    genes = np.append(problem.theta_genes, np.full(len(point) - len(theta), -1))
-    moves = np.ones(len(point), dtype=bool)
-    moves[: len(theta)] = problem.theta_genes >= 0
-    moves[problem.table.arrays["shared_coordinate"][problem.table.arrays["prior_shared_spread"] != 0]] = True
-
-    def joint(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        points = np.tile(point, (len(rows), 1))
-        points[:, moves] = rows
-        heights, gradients = objective.joint(points)
-        return heights, gradients[:, moves]
-
-    def guide(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return precision_at(lambda at: joint(at)[1], x, genes[moves]), genes[moves]
-
-    point[moves] = _ascend(joint, point[moves], guide, 1.0, 0.3, 60)[0]
-    objective.weights = point[len(theta) :].reshape(problem.weights_shape)
-    return point[: len(theta)]
+        starts = (2 if priors else 4) if 0 < target.size <= _FEW_PARAMETERS else 1
+    points = target.start + 0.5 * rng.standard_normal((starts, target.size))
+    points[0] = target.start if first is None else first
+    rough = max(tolerance, ROUGH_TOLERANCE)
+    found = [
+        _climb(Objective(target, priors), theta, rough) for theta in bar("Optimising", points, show=show)
+    ]
+    best = max(found, key=lambda mode: (mode.trusted, mode.height))
+    if not np.isfinite(best.height):
+        raise InputError(
+            "The likelihood cannot be calculated at any starting point. Check that `fixed` and `priors` "
+            "are in the units of the data, and that a response of your own is finite for every f."
+        )
+    return _climb(best.objective, best.theta, tolerance) if tolerance < rough else best
 
 
 def _climb(objective: Objective, theta: np.ndarray, tolerance: float) -> Mode:
-    floor = 1.0 if objective.priors else 0.2
-    # Rounds are longer where a new guide is dear, or where there are flat ridges to follow to their end.
-    steps = 15 if objective.is_small and objective.priors else 50
-    theta, height, converged = _ascend(objective, theta, objective.rough_precision, floor, tolerance, steps)
-    problem, values = objective.problem, objective.problem.values(theta)
-    latent = conditional(problem, values, objective.weights)
-    trusted = problem.conjugate or (
-        latent.converged
-        and latent.smallest_eigenvalue > _TRUSTED_EIGENVALUE
-        and abs(conditional(problem, values).log_marginal - latent.log_marginal) < 0.01
+    """Rounds of L-BFGS, each in coordinates that whiten the objective where the round begins."""
+    height, converged = objective(theta)[0], len(theta) == 0
+    for _ in range(_MOST_STEPS // _STEPS_PER_ROUND):
+        if converged or not np.isfinite(height):
+            break
+        guide = objective.guide(theta)
+
+        def depth(y: np.ndarray, guide: Whitening = guide, top: float = height) -> tuple:
+            value, gradient = objective(guide.centre + guide.blocks @ y)
+            # The line search needs a finite value to step back from.
+            return (top - value, -(guide.blocks @ gradient)) if np.isfinite(value) else (100.0, 0 * y)
+
+        options = {"maxiter": _STEPS_PER_ROUND, "maxcor": 30, "gtol": tolerance, "ftol": 0.0}
+        result = minimize(depth, np.zeros(len(theta)), jac=True, method="L-BFGS-B", options=options)
+        if result.fun < 0:
+            theta, height = guide.position(result.x), height - result.fun
+        converged = np.abs(result.jac).max() <= tolerance or -result.fun < tolerance / 10
+    if objective.laplace is None:
+        return Mode(objective, theta, height, bool(converged), True)
+    latent, cold = (objective.laplace.conditional(theta, near) for near in (objective.latent, None))
+    if len(theta) == 0:
+        height, objective.latent = latent.log_marginal, latent  # nothing to steer away from a doubtful mode
+    trusted = (
+        latent.smallest_eigenvalue > _TRUSTED_EIGENVALUE
+        and abs(cold.log_marginal - latent.log_marginal) < 0.01
     )
-    return Mode(objective, theta, height, converged, latent, bool(trusted))
+    return Mode(objective, theta, height, bool(converged), bool(trusted))

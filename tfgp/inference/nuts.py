@@ -1,128 +1,128 @@
-"""NUTS on the PyMC model's log density, by nutpie."""
+"""NUTS by nutpie, in whitened coordinates."""
 
-from functools import cache, partial
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import numba
 import numpy as np
 import nutpie
-import xarray as xr
 from joblib import cpu_count
-from nutpie.compile_pymc import CompiledPyMCModel
+from nutpie.compiled_pyfunc import from_pyfunc
 
 from tfgp.inference.draws import Draws
-from tfgp.inference.mode import ROUGH_TOLERANCE, Mode, find_mode
-from tfgp.inference.whitened import Whitened
-from tfgp.models.problem import Problem
-from tfgp.ops.base import cached_on_disk
-from tfgp.ops.native import NativeDensity
+from tfgp.inference.hessians import learnt_whitening
+from tfgp.inference.mode import ROUGH_TOLERANCE, find_mode
+from tfgp.inference.target import Density, Target
+from tfgp.ops import native
+from tfgp.ops.whitening import Whitening
 from tfgp.progress import bar
 
-_STATS = ("diverging", "energy", "n_steps", "step_size", "depth", "maxdepth_reached")
-# Where the curve is sampled, the mode's Hessian is a rough guide, and short runs find a better one. Divergences
-# do no harm in them, so their steps are long. Beyond a few hundred dimensions they would need too many draws.
-_PILOT = {"chains": 4, "tune": 30, "target_accept": 0.8, "maxdepth": 6}
-_PILOT_RUNS, _MOST_PILOTED = 3, 500
-_TOLERATED_DIVERGENCES = 0.001  # a small model is quickly sampled again
+_STATS = {name: name for name in ("diverging", "energy", "n_steps", "step_size")}
+_STATS |= {"depth": "tree_depth", "maxdepth_reached": "reached_max_treedepth", "logp": "lp"}
+# The mode's Hessian is a rough guide, and short runs find a better one. Divergences do no harm in them.
+_PILOT = {"chains": 2, "tune": 30, "draws": 130, "target_accept": 0.8, "maxdepth": 6}
+_PILOT_RUNS = 2
+_ACCEPTANCE, _TOLERATED_DIVERGENCES = 0.9, 0.001
+_MOST_THINNING = 12
+_MOST_WORK = 2.2e8  # of a second run, in gradients × dimensions: a few minutes' worth
 
 
 def fit(
-    problem: Problem,
+    target: Target,
     rng: np.random.Generator,
     show: bool | None,
-    draws: int = 1000,
-    tune: int | None = None,
+    draws: int | None = None,
+    tune: int = 200,
     chains: int = 4,
     cores: int | None = None,
     target_accept: float | None = None,
     starts: int | None = None,
 ) -> Draws:
-    mode = find_mode(problem, True, starts, rng, show, tolerance=ROUGH_TOLERANCE)
-    problem = mode.problem
-    if problem.conjugate and len(mode.theta) == 0:
-        nothing = {"diverging": np.zeros(chains * draws, dtype=bool)}
-        return Draws(problem, np.empty((chains * draws, 0)), None, chains, nothing)
+    """A run that falls short is repeated, unless the user chose its `target_accept` or its length."""
+    size, count = len(target.position_genes), draws or 1000
+    if size == 0:
+        return Draws(
+            np.empty((chains * count, 0)), None, chains, {"diverging": np.zeros(chains * count, bool)}
+        )
+    whitening = find_mode(target, True, starts, rng, show, tolerance=ROUGH_TOLERANCE).whitening()
+    sample = partial(_sample, target, rng, show, cores=cores or cpu_count())
+    for _ in range(_PILOT_RUNS):
+        whitening = _improved(target, whitening, sample(whitening, "Exploring", **_PILOT)[0])
+    sample = partial(sample, chains=chains, tune=tune)
+    acceptance = target_accept or _ACCEPTANCE
+    positions, stats = sample(whitening, "Sampling", draws=count, target_accept=acceptance)
 
-    with bar("Compiling", total=1, show=show) as progress:
-        progress.refresh()
-        space = Whitened(mode)
-    size = len(space.centre)
-    sample = partial(_sample, space, rng, show, cores=cores or min(chains, cpu_count()))
-    piloted = not problem.conjugate and size <= _MOST_PILOTED
-    for _ in range(_PILOT_RUNS * piloted):
-        pilot = sample("Exploring", draws=max(80, size // 2), **_PILOT)
-        space.learn_from(np.concatenate(pilot.posterior["y"].to_numpy()))
-    # Scales from gradients suit a nearly Gaussian posterior, but cramp the directions that were stretched.
-    adaptation, usual_tune = ("draw_diag", 200) if piloted else ("diag", 300)
-    sample = partial(sample, chains=chains, tune=tune or usual_tune, draws=draws, adaptation=adaptation)
-    trace = sample("Sampling", target_accept=target_accept or _usual_acceptance(mode))
-    diverged = trace.sample_stats["diverging"].mean() > _TOLERATED_DIVERGENCES
-    if diverged and target_accept is None and size <= _MOST_PILOTED:
-        trace = sample("Sampling with shorter steps", target_accept=0.99)
-    theta, weights = space.to_model(np.concatenate(trace.posterior["y"].to_numpy()))
-    stats = {name: trace.sample_stats[name].to_numpy().ravel() for name in _STATS}
-    return Draws(problem, theta, weights, chains, stats)
+    affordable = _MOST_WORK / (stats["n_steps"].sum() * size)  # in runs like the first
+    wanted = 1 if draws else np.ceil(_shortfall(positions))
+    thinning, facts = int(max(1, min(wanted, affordable, _MOST_THINNING))), {}
+    diverged = stats["diverging"].mean() > _TOLERATED_DIVERGENCES / 2 and not target_accept
+    if thinning > 1 or (diverged and affordable > 2):
+        whitening, acceptance = _improved(target, whitening, positions), 0.98 if diverged else acceptance
+        positions, stats = sample(
+            whitening, "Sampling again", draws=count * thinning, target_accept=acceptance
+        )
+        facts = {"thinning": thinning, "divergences_before_thinning": int(stats["diverging"].sum())}
+        stats = {name: x[:, ::thinning] for name, x in stats.items()}
+        positions = positions[:, ::thinning]
+    stats = {name: x.ravel() for name, x in stats.items()}
+    return Draws(*target.split(np.concatenate(positions)), chains, stats, facts)
+
+
+def _shortfall(positions: np.ndarray) -> float:
+    """How many times as long the chains should be; at most 1 if they have converged."""
+    from arviz_stats.base import array_stats  # slow to import
+
+    with np.errstate(all="ignore"):
+        ess = np.nan_to_num(array_stats.ess(positions, chain_axis=0, draw_axis=1).min(), nan=1.0)
+        split = positions if len(positions) > 1 else positions.reshape(2, -1, positions.shape[2])
+        rhat = array_stats.rhat(split, chain_axis=0, draw_axis=1).max()
+    # The worst of many R-hats is below 1.01 only well beyond 400 effective draws.
+    return 1.0 if ess > 450 and rhat < 1.009 else max(2.0, 1000 / ess)
+
+
+def _improved(target: Target, whitening: Whitening, positions: np.ndarray) -> Whitening:
+    flat = np.concatenate(positions)
+    flat = flat[:: 1 + len(flat) // 2001]
+    return learnt_whitening(
+        whitening, flat, np.array([target.density(x)[1] for x in flat]), target.position_genes
+    )
 
 
 def _sample(
-    space: Whitened, rng: np.random.Generator, show: bool | None, label: str, **settings: Any
-) -> xr.DataTree:
+    target: Target,
+    rng: np.random.Generator,
+    show: bool | None,
+    whitening: Whitening,
+    label: str,
+    **settings: Any,
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Positions and statistics, by chain and draw."""
     chains, draws = settings["chains"], settings["draws"]
     with bar(label, total=chains * (settings["tune"] + draws), show=show) as progress:
         trace = nutpie.sample(
-            _for_nutpie(space.log_density, len(space.centre)),
+            **_for_nutpie(target.whitened(whitening), len(whitening.centre), settings),
             seed=int(rng.integers(1, 2**31)),
             save_warmup=False,
             progress_bar=False,
             progress_callback=lambda state: progress.update(
                 sum(c.finished_draws for c in state) - progress.n
             ),
-            **settings,
         )
     if trace.posterior["y"].shape[:2] != (chains, draws) or np.isnan(trace.posterior["y"]).any():
         raise KeyboardInterrupt  # nutpie swallows it, and returns the chains as far as they came
-    return trace
+    stats = {name: trace.sample_stats[theirs].to_numpy() for theirs, name in _STATS.items()}
+    return np.array([whitening.position(chain) for chain in trace.posterior["y"].to_numpy()]), stats
 
 
-def _usual_acceptance(mode: Mode) -> float:
-    """Among hundreds of genes, some are always in a tight corner, where a long step diverges."""
-    if mode.problem.conjugate:
-        return 0.9
-    return 0.95 if mode.objective.is_small else 0.98
-
-
-_COPY = """
-def entry(size, _, position, stored, __):
-    for i in range(size):
-        stored[i] = position[i]
-    return 0
-"""
-
-
-@cache
-def _store_position() -> Any:
-    """nutpie's hook for what to record of a draw."""
-    doubles = numba.types.CPointer(numba.float64)
-    signature = numba.int64(numba.uint64, numba.uint64, doubles, doubles, numba.types.voidptr)
-    return numba.cfunc(signature, cache=True)(cached_on_disk(_COPY, {}, "store position"))
-
-
-def _for_nutpie(density: NativeDensity, size: int) -> CompiledPyMCModel:
-    """What `nutpie.compile_pymc_model` returns, without its compiling again for every data set."""
-    return CompiledPyMCModel(
-        dims={},
-        compiled_logp_func=density.function,
-        compiled_expand_func=_store_position(),
+def _for_nutpie(density: Density, size: int, settings: dict[str, Any]) -> dict[str, Any]:
+    def start(seed: int) -> np.ndarray:
         # nutpie's first scales are one over the gradient, so no coordinate should start near its mode.
-        initial_point_func=lambda seed: np.random.default_rng(seed).choice([-1.0, 1.0], size),
-        shared_data={},
-        shared_var_keys={},
-        user_data=density.table,
-        n_expanded=size,
-        shape_info=(["y"], [slice(0, size)], [(size,)]),
-        logp_func=density,
-        expand_func=None,
-        _n_dim=size,
-        _shapes={"y": (size,)},
-        _coords={},
+        return np.random.default_rng(seed).choice([-1.0, 1.0], size)
+
+    if isinstance(density, native.BoundDensity) and (model := density.for_nutpie(size, start)):
+        return settings | {"compiled_model": model}
+    record: Callable = lambda *_: lambda y: {"y": y.copy()}  # noqa: E731
+    model = from_pyfunc(
+        size, lambda: density, record, [np.dtype(float)], [(size,)], ["y"], make_initial_point_fn=start
     )
+    return settings | {"compiled_model": model, "cores": 1}  # a PyTensor function serves one thread at a time

@@ -1,13 +1,18 @@
 """The cascade from a TF's mRNA through its protein to the targets (equations 15 and 16 of the paper)."""
 
-from typing import Any, ClassVar
-
-from tfgp.models.base import Model
-from tfgp.models.settings import Motif
+from tfgp.errors import InputError
+from tfgp.models.motif import Motif
 
 
-class Cascade(Model):
-    """The GP is the mRNA y of the gene named by `tf`, which is measured. The activity is its protein f."""
+class _Translated(Motif):
+    """The GP is the TF's own mRNA, which is observed, and the targets respond to its protein."""
 
-    motif = Motif("df/dt = y(t) - protein_decay·f\ndx/dt = basal + sensitivity·f(t) - decay·x", cascade=True)
-    defaults: ClassVar[dict[str, Any]] = {"latent_start": None}
+    rates, latent_name, activity_name = ("protein_decay",), "y", "protein"
+
+    def latent_genes(self, tfs: list[str] | None) -> list[str]:
+        if tfs is None or len(tfs) != 1:
+            raise InputError("`Cascade` needs one TF whose mRNA is in the data. Name it, as in tf='Mef2'.")
+        return tfs
+
+
+CASCADE = _Translated("df/dt = y(t) - protein_decay·f\ndx/dt = basal + sensitivity·f(t) - decay·x")

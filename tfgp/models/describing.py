@@ -1,9 +1,12 @@
-"""A model in words: its equations, and its priors in the user's units."""
+"""A model in words: its equations, what it assumes, and its priors in the user's units."""
 
-from tfgp.models.observation import OBSERVATIONS
+from pymc.printing import str_for_dist
+
+from tfgp.models.observations import DESCRIPTIONS
+from tfgp.models.parameters import Parameter
 from tfgp.models.priors import NotLoaded, Prior
-from tfgp.models.problem import Problem
-from tfgp.models.table import Entry
+from tfgp.models.specification import Specification
+from tfgp.wording import counted
 
 _MOST_LINES = 8
 _KERNELS = {
@@ -12,55 +15,66 @@ _KERNELS = {
     "matern52": "amplitude² Matérn-5/2(|t - t'|/lengthscale)",
     "mlp": "amplitude² arcsine kernel(weight_variance, bias_variance, centre)",
 }
-_STARTS = {
-    "steady": "at rest",
-    "basal": "x = basal/decay",
-    "free": "x = basal/decay + transient",
-}
+_STARTS = {"steady": "at rest", "basal": "x = basal/decay", "free": "x = basal/decay + transient"}
 
 
 def unit_of(unit: str, time_unit: str | None) -> str:
     return unit.replace("time", time_unit or "time")
 
 
-def describe(name: str, problem: Problem) -> str:
-    design, settings, table = problem.design, problem.settings, problem.table
-    gp = "y" if problem.form.cascade else "f"
-    pin = "" if settings.latent_start is None else f"; {gp} = {settings.latent_start:g}"
+def describe(name: str, spec: Specification) -> str:
+    design, settings, gp = spec.design, spec.settings, spec.motif.latent_name
     lines = [
-        f"{name} model of {', '.join(design.tfs)}: {len(design.targets)} targets, {len(design.value)} "
-        f"observations, {len(design.curves)} latent curve{'s' * (len(design.curves) > 1)}",
-        *(f"  {line}" for line in problem.motif.equations.splitlines()),
+        f"{name} model of {', '.join(design.tfs)}: {len(design.targets)} targets, {len(design.mrna.value)} "
+        f"observations, {counted(len(design.curves), 'latent curve')}",
+        *(f"  {line}" for line in spec.motif.equations.splitlines()),
         f"  {gp} ~ GP(0, {_KERNELS[settings.kernel]})",
-        f"  value ~ {OBSERVATIONS[design.data.kind].description}",
-        f"  at time {design.start:g}: {_STARTS[settings.initial]}{pin}"
-        + (f" in {design.reference}" if pin and design.offsets.conditions else ""),
+        f"  value ~ {DESCRIPTIONS[design.data.kind, settings.paper]}",
     ]
+    if spec.spline:
+        lines.append(
+            "  each gene feels the TF after its own delay, and has an input of its own, of SD departure"
+        )
+        if (knee := spec.spline.clock.knee) < 100 * design.span:
+            lines.append(f"  the GP runs on log(1 + t/{knee:.3g}), since the samples are denser at first")
+    if not settings.period:
+        pin = "" if settings.latent_start is None else f"; {gp} = {settings.latent_start:g}"
+        where = f" in {design.timeline.reference}" if pin and design.timeline.own_start else ""
+        lines.append(f"  at time {design.start:g}: {_STARTS[settings.initial]}{pin}{where}")
+    lines += [f"  {sentence}" for sentence in design.timeline.assumptions()]
+    for layer in design.layers[1:]:
+        prefix = layer.assay.prefix
+        lines.append(
+            f"  {layer.assay.name} = {prefix}baseline + {prefix}scale·{layer.assay.species}: "
+            f"{counted(len(layer.value), 'value')}"
+        )
     if design.links.dropped:
         lines.append(f"  {design.links.dropped} listed targets are absent or not expressed, and left out")
     lines.append("Priors:")
-    for parameter in table.parameters.values():
-        entries, unit = table.of(parameter.name), unit_of(parameter.unit, design.data.time_unit)
-        texts = [_prior_text(entry) + (f"  [{unit}]" if unit else "") for entry in entries]
+    for parameter in spec.parameters.values():
+        unit = unit_of(parameter.unit, design.data.time_unit)
+        texts = [
+            _prior_text(parameter, i) + (f"  [{unit}]" if unit else "") for i in range(len(parameter.labels))
+        ]
+        if parameter.name == "amplitude" and spec.normalised.all():
+            texts = ["= whatever gives the activity unit RMS over the samples"]
         if len(set(texts)) == 1:
             lines.append(f"  {parameter.name} {texts[0]}")
             continue
-        lines += [f"  {entry.name} {text}" for entry, text in zip(entries[:_MOST_LINES], texts, strict=False)]
-        if len(entries) > _MOST_LINES:
-            lines.append(f"  and {len(entries) - _MOST_LINES} more of {parameter.name}")
+        lines += [
+            f"  {entry} {text}"
+            for entry, text in zip(parameter.entry_names[:_MOST_LINES], texts, strict=False)
+        ]
+        if len(texts) > _MOST_LINES:
+            lines.append(f"  and {len(texts) - _MOST_LINES} more of {parameter.name}")
     return "\n".join(lines)
 
 
-def _prior_text(entry: Entry) -> str:
-    prior = entry.prior
+def _prior_text(parameter: Parameter, entry: int) -> str:
+    prior = parameter.priors[entry]
     if isinstance(prior, NotLoaded):
         return "~ your own distribution (not loaded)"
     if not isinstance(prior, Prior):
-        from pymc.printing import str_for_dist
-
         return "~ " + str_for_dist(prior).rpartition("~")[2].strip()
-    if entry.is_fixed:
-        return f"= {prior}"
-    rates = entry.parameter.times_rates if entry.is_default else []
-    factors = "".join(f"({rate} + {shift:.3g}) × " if shift else f"{rate} × " for rate, shift in rates)
-    return f"~ {factors}{prior}" + (", shared between genes" if prior.shared and entry.gene >= 0 else "")
+    factors = "".join(f"{factor} × " for factor in parameter.factors if parameter.uses(factor)[entry])
+    return f"{'~' if prior.spread else '='} {factors}{prior}"

@@ -9,18 +9,19 @@ import pandas as pd
 
 from tfgp.data import TimeCourse, read_network
 from tfgp.data.network import match_network
-from tfgp.errors import InputError, unknown_name
+from tfgp.errors import InputError
+from tfgp.models.motif import Motif
 from tfgp.models.settings import Settings
 
 MOST_TARGETS = 500
 MOST_TFS = 12
-_TABLE_ENDINGS = {".csv", ".tsv", ".txt", ".gz", ".xlsx"}
+_TABLE_ENDINGS = {".csv", ".tsv", ".txt", ".gz", ".xlsx", ".gmt"}
 
 
 @dataclass(frozen=True, eq=False)
 class Links:
     table: pd.DataFrame  # source, target, weight
-    doubtful: bool  # from a network, where many listed targets do not respond
+    from_network: bool  # then the checks expect many targets not to respond; the model is the same
     dropped: int = 0  # listed targets that are absent from the data, or never expressed
 
     @property
@@ -32,15 +33,10 @@ class Links:
         return self.table["target"].unique().tolist()
 
 
-def find_links(data: TimeCourse, settings: Settings, cascade: bool) -> Links:
+def find_links(data: TimeCourse, settings: Settings, motif: Motif) -> Links:
     tfs = [settings.tf] if isinstance(settings.tf, str) else settings.tf
     tfs = None if tfs is None else list(dict.fromkeys(map(str, tfs)))
-    if cascade:
-        if tfs is None or len(tfs) != 1:
-            raise InputError("`Cascade` needs one TF whose mRNA is in the data. Name it, as in tf='Mef2'.")
-        if tfs[0] not in data.matrix.index:
-            raise unknown_name("gene", tfs[0], data.genes)
-    not_targets = tfs if cascade and tfs else []
+    not_targets = data.select(genes=latent).genes if (latent := motif.latent_genes(tfs)) else []
     if _is_network(settings.targets):
         links = _from_network(data, read_network(settings.targets), tfs, not_targets)
     else:
@@ -78,7 +74,7 @@ def _from_names(data: TimeCourse, targets: object, tfs: list[str] | None, not_ta
 def _from_network(
     data: TimeCourse, network: pd.DataFrame, tfs: list[str] | None, not_targets: list[str]
 ) -> Links:
-    table, absent = match_network(network, data.genes, tfs)
+    table, absent = match_network(network, data, tfs)
     table = table[~table["target"].isin(not_targets)]
     values = data.matrix.loc[table["target"]]
     silent = ~(values.std(axis=1) > 0) | ((values.mean(axis=1) < 1) & (data.kind == "counts"))

@@ -4,12 +4,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import pytensor.tensor as pt
-from pytensor.graph import ancestors
+from pytensor.graph import ancestors, graph_replace
 
 from tfgp.errors import InputError
-from tfgp.models.base import Model
+from tfgp.models.motif import Motif
 from tfgp.models.priors import NotLoaded
-from tfgp.models.settings import Motif
 from tfgp.ops.base import Tensor
 
 _MICHAELIS = (("michaelis", (0.1, 10.0)),)
@@ -23,58 +22,40 @@ def _repressing(f: Tensor, michaelis: Tensor) -> Tensor:
     return 1 / (michaelis + pt.exp(f))
 
 
-class MichaelisMenten(Model):
-    """Transcription saturates as the activity exp(f) passes each gene's `michaelis` constant."""
+MICHAELIS_MENTEN = Motif(
+    "dx/dt = basal + sensitivity·e^f/(michaelis + e^f) - decay·x", _saturating, _MICHAELIS, pt.exp
+)
+REPRESSION = Motif("dx/dt = basal + sensitivity/(michaelis + e^f) - decay·x", _repressing, _MICHAELIS, pt.exp)
 
-    motif = Motif(
-        "dx/dt = basal + sensitivity·e^f/(michaelis + e^f) - decay·x", _saturating, _MICHAELIS, pt.exp
+
+def own_motif(response: Callable, parameters: Mapping[str, Any], activity: Callable | None) -> Motif:
+    def traced(function: Any, argument: str, names: list[str]) -> Any:
+        as_it_is = function is None or function == pt.exp or isinstance(function, NotLoaded)
+        return function if as_it_is else Traced(function, argument, names)
+
+    equations = f"dx/dt = basal + sensitivity·g({', '.join(['f', *parameters])}) - decay·x"
+    own = tuple(parameters.items())
+    return Motif(
+        equations, traced(response, "response", list(parameters)), own, traced(activity, "activity", [])
     )
 
 
-class Repression(Model):
-    """Transcription falls as the activity exp(f) of a repressor rises."""
+class Traced:
+    """The graph of the user's function as it is now, whatever happens later to the variables that it reads."""
 
-    motif = Motif("dx/dt = basal + sensitivity/(michaelis + e^f) - decay·x", _repressing, _MICHAELIS, pt.exp)
+    def __init__(self, function: Callable, argument: str, names: list[str]) -> None:
+        self._f = pt.dtensor3()
+        self._parameters = {name: pt.tensor(dtype="float64", shape=(None, 1, 1)) for name in names}
+        try:
+            self._result = function(self._f, **self._parameters)
+        except (TypeError, NotImplementedError) as error:
+            raise InputError(
+                f"`{argument}` must take f and the `parameters` {names} by name, and be written with "
+                f"pytensor.tensor rather than NumPy. Calling it gave: {error}"
+            ) from error
+        if getattr(self._result, "ndim", None) != 3 or self._f not in ancestors([self._result]):
+            raise InputError(f"`{argument}` must return an elementwise PyTensor expression of f.")
 
-
-class Nonlinear(Model):
-    """Your own response, an elementwise PyTensor expression g(f, **parameters).
-
-    `parameters` gives the prior of each of its per-gene parameters: a pair that is the central 95%, or a
-    PyMC distribution. `activity` maps f to what is shown, such as `pt.exp`; by default f itself is shown.
-    """
-
-    def __init__(
-        self,
-        data: Any,
-        targets: Any = None,
-        *,
-        response: Callable,
-        parameters: Mapping[str, Any] | None = None,
-        activity: Callable | None = None,
-        **settings: Any,
-    ) -> None:
-        parameters = dict(parameters or {})
-        if not isinstance(response, NotLoaded):
-            _check_response(response, list(parameters))
-        equations = f"dx/dt = basal + sensitivity·g({', '.join(['f', *parameters])}) - decay·x"
-        self.motif = Motif(equations, response, tuple(parameters.items()), activity)
-        super().__init__(data, targets, **settings)
-
-    def saved_as(self) -> tuple[str, dict[str, Any]]:
-        motif = self.motif
-        own = {"response": motif.response, "parameters": dict(motif.parameters), "activity": motif.activity}
-        return "Nonlinear", own
-
-
-def _check_response(response: Callable, names: list[str]) -> None:
-    f = pt.dtensor3()
-    try:
-        result = response(f, **{name: pt.tensor(shape=(None, 1, 1)) for name in names})
-    except (TypeError, NotImplementedError) as error:
-        raise InputError(
-            f"`response` must take f and the `parameters` {names} by name, and be written with pytensor.tensor "
-            f"rather than NumPy. Calling it gave: {error}"
-        ) from error
-    if getattr(result, "ndim", None) != 3 or f not in ancestors([result]):
-        raise InputError("`response` must return an elementwise PyTensor expression of f.")
+    def __call__(self, f: Tensor, **parameters: Tensor) -> Tensor:
+        given = {self._f: f} | {self._parameters[name]: value for name, value in parameters.items()}
+        return f if self._result is self._f else graph_replace(self._result, given, strict=False)

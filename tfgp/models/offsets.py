@@ -7,11 +7,9 @@ import pandas as pd
 from scipy.linalg import helmert
 
 from tfgp.data import TimeCourse
-from tfgp.models.priors import Prior
 
 # Prior SDs: in gene SDs for Gaussian values, else in natural logarithms.
-_CONDITION_SD, _SERIES_SD, _FACTOR_SD = 0.5, 0.3, 0.2
-_DRIFT = Prior.normal(0, 0.15)  # with longer tails, genes have two modes, drifting and responding
+_CONDITION_SD, _SERIES_SD, _FACTOR_SD, _DRIFT_SD = 0.5, 0.3, 0.2, 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +21,9 @@ class OffsetDesign:
     """
 
     matrix: pd.DataFrame
-    priors: list[Prior]  # for a gene of unit scale
+    prior_sd: np.ndarray  # for a gene of unit scale
     conditions: list[str]
     drifting: list[str]
-
-    @property
-    def prior_sd(self) -> np.ndarray:
-        return np.array([prior.at(1) for prior in self.priors])
 
     @property
     def nuisances(self) -> slice:
@@ -53,30 +47,28 @@ def _biology(
 
 
 def offset_design(
-    data: TimeCourse, reference: str, wanted: bool | None, progress: np.ndarray | None = None
+    data: TimeCourse, baselines: list[str], wanted: bool | str | None, progress: np.ndarray | None = None
 ) -> OffsetDesign:
     """By default, Gaussian values get no offsets by series: they are taken to be normalised already.
 
-    With each sample's `progress` through the time span, genes may also drift for reasons of their own. Noise
-    alone cannot excuse a wrong target, since all its samples err together, and it would bend the activity.
+    `baselines` names the conditions with a level of their own. "drift" adds a trend and a bend in each
+    condition, along each sample's `progress` through the time span.
     """
-    samples = data.samples
-    others = [condition for condition in data.conditions if condition != reference]
-    drifting = data.conditions if progress is not None and wanted is not False else []
+    samples, drifting = data.samples, data.conditions if isinstance(wanted, str) else []
     progress = np.zeros(len(samples)) if progress is None else progress
-    columns = _biology(others, drifting, samples["condition"].to_numpy(), progress)
-    priors = [Prior.normal(0, _CONDITION_SD)] * len(others) + [_DRIFT] * 2 * len(drifting)
-    if wanted or (wanted is None and data.kind != "gaussian"):
+    columns = _biology(baselines, drifting, samples["condition"].to_numpy(), progress)
+    sds = [_CONDITION_SD] * len(baselines) + [_DRIFT_SD] * 2 * len(drifting)
+    if wanted in (True, "all and drift") or (wanted is not False and data.kind != "gaussian"):
         for condition in data.conditions:
             series = samples["replicate"].where(samples["condition"] == condition)
             columns |= _contrasts(series, f"{condition} replicate")
     if wanted is not False and "batch" in samples:
         columns |= _contrasts(samples["batch"], "batch")
-    priors += [Prior.normal(0, _SERIES_SD)] * (len(columns) - len(priors))
+    sds += [_SERIES_SD] * (len(columns) - len(sds))
     if wanted is not False:
         columns |= {str(name): score.to_numpy() for name, score in data.factors.items()}
-    priors += [Prior.normal(0, _FACTOR_SD)] * (len(columns) - len(priors))
-    return OffsetDesign(pd.DataFrame(columns, index=samples.index), priors, others, drifting)
+    sds += [_FACTOR_SD] * (len(columns) - len(sds))
+    return OffsetDesign(pd.DataFrame(columns, index=samples.index), np.array(sds), baselines, drifting)
 
 
 def _contrasts(labels: pd.Series, name: str) -> dict[str, np.ndarray]:

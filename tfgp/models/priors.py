@@ -1,4 +1,4 @@
-"""Priors as transforms of a standard normal, which is the coordinate that every method works in."""
+"""Priors, as increasing functions of a standard normal. Every method works in that coordinate."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,74 +12,60 @@ from tfgp.errors import InputError
 from tfgp.models.settings import is_number
 
 Z95 = 1.959963984540054
+_NEARLY_LINEAR = 1e-4  # sinh of so small a multiple of z is z, to seven digits
 
 
 @dataclass(frozen=True)
 class Prior:
-    """value = offset + slope·u + up·exp(u) - down·exp(-u), where u = spread·z + shared_spread·z_shared.
+    """shift + up·exp(spread·z) - down·exp(-spread·z) for a standard normal z.
 
-    Priors with the same `shared` name share z_shared. One formula serves fixed values and every family, so
-    changing a prior changes only data and compiles nothing.
+    One formula serves fixed values and every family, so changing a prior changes only data and compiles nothing.
     """
 
     family: str
-    offset: float = 0.0
-    slope: float = 0.0
+    shift: float = 0.0
     up: float = 0.0
     down: float = 0.0
     spread: float = 0.0
-    shared: str | None = None
-    shared_spread: float = 0.0
 
     @classmethod
     def fixed(cls, value: float) -> Self:
-        return cls("fixed", offset=value)
+        return cls("fixed", shift=value)
 
     @classmethod
     def normal(cls, mean: float, sd: float) -> Self:
-        return cls("Normal", offset=mean, slope=sd, spread=1.0)
+        return cls("Normal", mean, sd / (2 * _NEARLY_LINEAR), sd / (2 * _NEARLY_LINEAR), _NEARLY_LINEAR)
 
     @classmethod
-    def log_normal(
-        cls, median: float, spread: float, shared: str | None = None, shared_spread: float = 0
-    ) -> Self:
-        return cls("LogNormal", up=median, spread=spread, shared=shared, shared_spread=shared_spread)
+    def log_normal(cls, median: float, spread: float, shift: float = 0.0) -> Self:
+        if median < 0:
+            return cls("LogNormal", shift, down=-median, spread=spread)
+        return cls("LogNormal", shift, up=median, spread=spread)
 
     @classmethod
     def signed(cls, small: float, centre: float, spread: float) -> Self:
         """small·sinh(Normal(centre, spread)): a peak of width `small` at zero, with log-normal tails."""
-        return cls(
-            "SinhNormal", up=small * math.exp(centre) / 2, down=small * math.exp(-centre) / 2, spread=spread
-        )
+        return cls("SinhNormal", 0.0, small * math.exp(centre) / 2, small * math.exp(-centre) / 2, spread)
 
     @classmethod
     def between(cls, low: float, high: float) -> Self:
         """The prior with this central 95%: log-normal if both ends have one sign, else normal."""
         if low * high > 0:
-            return cls.log_normal(
-                math.copysign(math.sqrt(low * high), low), abs(math.log(high / low)) / (2 * Z95)
-            )
+            median = math.copysign(math.sqrt(low * high), low)
+            return cls.log_normal(median, abs(math.log(high / low)) / (2 * Z95))
         return cls.normal((low + high) / 2, (high - low) / (2 * Z95))
 
     def times(self, factor: float) -> Self:
-        return replace(
-            self,
-            offset=self.offset * factor,
-            slope=self.slope * factor,
-            up=self.up * factor,
-            down=self.down * factor,
-        )
+        return replace(self, shift=self.shift * factor, up=self.up * factor, down=self.down * factor)
 
     def at(self, z: float) -> float:
         """The value z standard deviations from the median."""
-        u = z * math.hypot(self.spread, self.shared_spread)
-        return self.offset + self.slope * u + self.up * math.exp(u) - self.down * math.exp(-u)
+        return self.shift + self.up * math.exp(self.spread * z) - self.down * math.exp(-self.spread * z)
 
     def __str__(self) -> str:
-        if self.family == "fixed":
-            return f"{self.offset:.4g}"
-        low, high = sorted([self.at(-Z95), self.at(Z95)])
-        return f"{self.family}(95% in {low:.3g} to {high:.3g})"
+        if not self.spread:
+            return f"{self.at(0):.4g}"
+        return f"{self.family}(95% in {self.at(-Z95):.3g} to {self.at(Z95):.3g})"
 
 
 @dataclass(frozen=True)

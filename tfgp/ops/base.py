@@ -3,35 +3,33 @@
 import zlib
 from collections.abc import Callable, Sequence
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
 from typing import Any, ClassVar
 
-import llvmlite.binding
 import numba
 import numpy as np
-import pytensor
 import pytensor.tensor as pt
-from numba.core import cgutils
-from numba.extending import intrinsic
 from pytensor.gradient import DisconnectedType
 from pytensor.graph import Apply, Op
-from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, compile_numba_function_src
-from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
+from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
+
+from tfgp.interrupts import interruptible
+from tfgp.ops import native
 
 type Tensor = Any
 
 # Reordered sums vectorise. NaN and infinity keep their meaning, so that a failure shows in the result.
-NUMBA_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+subroutine = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
 
 
 def disconnected(count: int) -> list[Tensor]:
     """The cotangents of inputs that are data."""
     return [DisconnectedType()() for _ in range(count)]
-
-
-def is_disconnected(cotangent: Tensor) -> bool:
-    return isinstance(cotangent.type, DisconnectedType)
 
 
 def _kinds(spec: str) -> list[tuple[str, int]]:
@@ -48,7 +46,7 @@ class KernelOp(Op):
     __props__ = ()
     takes: ClassVar[str]
     gives: ClassVar[str]
-    differentiable: ClassVar[int]
+    differentiable: ClassVar[int] = 0
     kernel: ClassVar[Any]
 
     def make_node(self, *inputs: Tensor) -> Apply:
@@ -83,6 +81,11 @@ class KernelOp(Op):
             for i in range(len(node.inputs))
         ]
 
+    def gradients(self, inputs: Sequence[Tensor], found: Sequence[Tensor]) -> list[Tensor]:
+        """What `pullback` returns, from the gradients by the differentiable inputs."""
+        shaped = [pt.specify_shape(g, x.type.shape) for g, x in zip(found, inputs, strict=False)]
+        return shaped + disconnected(len(inputs) - len(shaped))
+
 
 @cache
 def source_version() -> int:
@@ -90,53 +93,25 @@ def source_version() -> int:
     return zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
-def cached_on_disk(source: str, names: dict[str, Any], key: str) -> Callable:
-    """The function `entry` that `source` defines. Numba keeps its machine code in PyTensor's cache folder."""
-    full_key = f"{key} {source} {source_version()} {pytensor.__version__} {numba.__version__}"
-    return compile_numba_function_src(
-        source, "entry", {"__name__": __name__, **names}, cache_key=sha256(full_key.encode()).hexdigest()
-    )
-
-
 @cache
+@interruptible()
 def _compiled(op: KernelOp) -> Any:
     # One read-only signature, so that constants and intermediate results share one compilation.
     signature = tuple(
         numba.types.Array(getattr(numba, kind), rank, "C", readonly=True) for kind, rank in _kinds(op.takes)
     )
-    CACHED_SRC_FUNCTIONS[op.kernel] = f"tfgp_{type(op).__name__}_{source_version()}"
-    return numba.njit(signature, cache=True, no_cfunc_wrapper=True, **NUMBA_OPTIONS)(op.kernel)
-
-
-@cache
-def call_by_name(op: KernelOp) -> Any:
-    """A call to the kernel's machine code, for other compiled functions.
-
-    An ordinary call copies the kernel into each caller, where LLVM optimises it all over again.
-    """
-    (kernel,) = _compiled(op).overloads.values()
-    symbol, signature = f"tfgp_{type(op).__name__}", kernel.signature
-    llvmlite.binding.add_symbol(symbol, kernel.library.get_pointer_to_function(kernel.fndesc.llvm_func_name))
-
-    def emit(context: Any, builder: Any, _: Any, packed: Any) -> Any:
-        convention, result, takes = context.call_conv, signature.return_type, signature.args
-        function = cgutils.get_or_insert_function(
-            builder.module, convention.get_function_type(result, takes), symbol
-        )
-        status, value = convention.call_function(
-            builder, function, result, takes, cgutils.unpack_tuple(builder, packed[0])
-        )
-        with cgutils.if_unlikely(builder, status.is_error):
-            convention.return_status_propagate(builder, status)
-        return value
-
-    return intrinsic(lambda _, arrays: (signature.return_type(arrays), emit))
+    return native.with_disk_cache(
+        op.kernel,
+        f"{type(op).__name__} {source_version()}",
+        lambda cached: numba.njit(signature, cache=cached, nogil=True, **_OPTIONS)(op.kernel),
+    )
 
 
 @register_funcify_default_op_cache_key(KernelOp)
 def _numba_body(op: KernelOp, node: Apply, **_: Any) -> tuple[Callable, int]:
     names = [f"x{i}" for i in range(len(node.inputs))]
     call = f"kernel(({''.join(f'np.ascontiguousarray({name}), ' for name in names)}))"
-    source = f"def body({', '.join(names)}): return {call}{'[0]' if len(node.outputs) == 1 else ''}"
-    scope = {"__name__": __name__, "kernel": call_by_name(op), "np": np}
-    return numba_njit(compile_numba_function_src(source, "body", scope)), source_version()
+    scope: dict[str, Any] = {"__name__": __name__, "kernel": native.linked(op.compiled), "np": np}
+    # Numba needs a function with this very number of arguments.
+    exec(f"def body({', '.join(names)}): return {call}{'[0]' if len(node.outputs) == 1 else ''}", scope)
+    return subroutine(scope["body"]), 2 * source_version() + native.enabled()

@@ -11,10 +11,10 @@ from tfgp.ops.base import KernelOp, Tensor, disconnected
 _MARGIN = 4.75
 
 
-def frequencies_needed(span: float, lengthscale: float, cutoff: float, still: float = 0.0) -> int:
+def frequencies_needed(span: float, lengthscale: float, cutoff: float, shortest_reach: float = 0.0) -> int:
     """How many frequencies reach ω = cutoff / lengthscale, where the spectrum is exp(-cutoff²/4)."""
     return math.ceil(
-        cutoff * (span + _MARGIN * (lengthscale**4 + still**4) ** 0.25) / (2 * math.pi * lengthscale)
+        cutoff * (span + _MARGIN * (lengthscale**4 + shortest_reach**4) ** 0.25) / (2 * math.pi * lengthscale)
     )
 
 
@@ -68,11 +68,13 @@ def _features(
 
 
 class FourierFeatures(KernelOp):
-    """(amplitude, lengthscale, times, [span, still], count) → Φ and ∂Φ/∂lengthscale, each (times, 2·count + 1).
+    """(amplitude, lengthscale, times, [span, shortest_reach], count) → Φ and ∂Φ/∂lengthscale.
 
+    Each is (times, 2·count + 1).
     K = ΦΦᵀ for times in [0, span]; the scalars are vectors of length 1. Only the first column is non-zero
     at time 0, so fixing the first weight conditions the process on its value there. The period grows with the
-    lengthscale, which keeps the rank low. Below `still` it stays put, which is easier for a sampler.
+    lengthscale, which keeps the rank low. It stops shrinking at lengthscales below `shortest_reach`, because
+    features that do not move are easier for a sampler.
     """
 
     takes, gives, differentiable = "f1 f1 f1 f1 i1", "f2 f2", 2

@@ -1,20 +1,11 @@
-"""Panels of time on which curves are polynomials, and the steps that carry an ODE across them."""
+"""Panels of time on which curves are polynomials."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.polynomial import legendre
-
-
-class Steps(NamedTuple):
-    """What `Response` needs to know of time. State 0 is at time 0; step i gives state i + 1."""
-
-    table: np.ndarray  # (steps, 3): the state it starts from, its panel's first node, its kind
-    lengths: np.ndarray  # (kinds,)
-    polynomials: np.ndarray  # (kinds, nodes, powers): Lagrange polynomials of the way back from its end
-    wanted: np.ndarray  # the states to return
 
 
 @cache
@@ -24,18 +15,10 @@ def _lobatto(order: int) -> np.ndarray:
     return (np.concatenate([[-1], inner, [1]]) + 1) / 2
 
 
-@cache
-def _lagrange(order: int, reach: float) -> np.ndarray:
-    """Coefficients in s of each node's polynomial at position reach·(1 - s)."""
-    back = 1 - _lobatto(order) / reach
-    others = [np.delete(back, k) for k in range(order + 1)]
-    return np.array(
-        [np.poly(rest)[::-1] / np.prod(own - rest) for own, rest in zip(back, others, strict=True)]
-    )
-
-
 @dataclass(frozen=True, eq=False)
 class Grid:
+    """A curve is given by its values at `nodes`. Between two `edges` it is a polynomial of degree `order`."""
+
     edges: np.ndarray
     order: int
 
@@ -63,28 +46,10 @@ class Grid:
         inner = self.edges[:-1, None] + np.diff(self.edges)[:, None] * _lobatto(self.order)[:-1]
         return np.append(inner, self.edges[-1])
 
-    def node_at(self, times: np.ndarray) -> np.ndarray:
-        """The index among the nodes of times that are edges."""
-        return np.searchsorted(self.edges, times) * self.order
-
-    def steps_to(self, times: np.ndarray) -> Steps:
-        """Steps that give the solution at times that are edges."""
-        return self._steps(np.ones(1), np.searchsorted(self.edges, times))
-
-    def steps_to_nodes(self) -> Steps:
-        """Steps that give the solution at every node, so that it can drive another ODE."""
-        return self._steps(_lobatto(self.order)[1:], np.arange(len(self.nodes)))
-
-    def _steps(self, reaches: np.ndarray, wanted: np.ndarray) -> Steps:
-        widths = np.diff(self.edges)
-        # Panels of one width share their weights.
-        _, first, width_kind = np.unique(np.log(widths).round(12), return_index=True, return_inverse=True)
-        panel, reach = np.divmod(np.arange(len(widths) * len(reaches)), len(reaches))
-        table = np.column_stack(
-            [panel * len(reaches), panel * self.order, width_kind[panel] * len(reaches) + reach]
-        )
-        polynomials = np.tile([_lagrange(self.order, r) for r in reaches], (len(first), 1, 1))
-        return Steps(table, np.outer(widths[first], reaches).ravel(), polynomials, wanted)
+    @cached_property
+    def polynomials(self) -> np.ndarray:
+        """(nodes of a panel, powers): the Lagrange polynomials of the position in a panel, from 0 to 1."""
+        return np.linalg.inv(np.vander(_lobatto(self.order), increasing=True)).T.copy()
 
     def interpolation(self, times: np.ndarray) -> np.ndarray:
         """The matrix that takes a curve from the nodes to `times`."""

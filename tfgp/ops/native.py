@@ -1,93 +1,137 @@
-"""A log density as a C function, which a sampler's threads call side by side without Python's lock.
+"""All that leans on private parts of Numba, PyTensor and nutpie.
 
-The machine code is cached on disk under a hash of the graph as it is before rewriting, so a later process
-skips the rewrites as well as the compiler. Its data arrive through a table of addresses and shapes.
+It buys two things: machine code that a later process loads without rewriting the graph again, and a log density
+that nutpie's threads call side by side without Python's lock. Where those parts are missing, or the environment
+variable TFGP_PUBLIC_APIS is set, `enabled()` is false and callers take their public route.
 """
 
 import ctypes
-import re
+import os
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
+from hashlib import sha256
 from typing import Any
 
 import numba
 import numpy as np
 import pytensor
-from numba.extending import overload
-from pytensor.compile.mode import NUMBA
-from pytensor.graph import Apply, Constant, Op
+from numba.extending import intrinsic, overload
+from pytensor.compile.mode import get_mode
+from pytensor.graph import Apply, Op
 from pytensor.graph.traversal import ancestors
-from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key, numba_typify
-from pytensor.link.utils import fgraph_to_python
-from pytensor.tensor import TensorType
 
-from tfgp.ops.arrow import Arrow, set_product, set_transposed_product
-from tfgp.ops.base import KernelOp, Tensor, cached_on_disk, call_by_name
+try:
+    import llvmlite.binding
+    from numba.core import cgutils
+    from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, NUMBA_CACHE_PATH
+    from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key, numba_typify
+    from pytensor.link.utils import fgraph_to_python
+except ImportError:
+    _IMPORTED = False
+else:
+    _IMPORTED = True
 
-_NODE_BODIES: dict[tuple, Callable] = {}
 _DOUBLES = numba.types.CPointer(numba.float64)
-_SIGNATURE = numba.int64(numba.uint64, _DOUBLES, _DOUBLES, _DOUBLES, numba.types.CPointer(numba.int64))
+_DENSITY = numba.int64(numba.uint64, _DOUBLES, _DOUBLES, _DOUBLES, numba.types.CPointer(numba.int64))
+_RECORDER = numba.int64(numba.uint64, numba.uint64, _DOUBLES, _DOUBLES, numba.types.voidptr)
 # It returns nutpie's codes: 4 and 3 for a density and a gradient that are not finite, 1 for any other failure.
 _ENTRY = """
 def entry(size, position, gradient, height, table):
-    {unpack}
-    y, by_y = carray(position, (size,)), carray(gradient, (size,))
-    x = np.empty(size)
-    set_product(x, y, a0, a1, a2, a3, a4, a5)
-    arguments = ({data}x,)
+    arguments = ({data}carray(position, (size,)),)
     try:
-        value, by_x = graph(*arguments)
-        height[0] = value.item()
-        if not np.isfinite(height[0]):
-            return 4
-        return 0 if np.isfinite(set_transposed_product(by_y, by_x, a1, a2, a3, a4, a5)) else 3
+        value, slope = graph(*arguments)
+        height[0], total = value.item(), 0.0
+        for i in range(size):
+            gradient[i] = slope[i]
+            total += slope[i]
+        return 4 if not np.isfinite(height[0]) else 0 if np.isfinite(total) else 3
     except Exception:
         return 1
 """
+_NODE_BODIES: dict[tuple, Callable] = {}
 
 
-@numba.extending.intrinsic
+class UnsupportedGraphError(Exception):
+    """The graph calls back into Python, so it is no C function."""
+
+
+def enabled() -> bool:
+    return _IMPORTED and not os.environ.get("TFGP_PUBLIC_APIS")
+
+
+def with_disk_cache(function: Callable, key: str, build: Callable[[bool], Any]) -> Any:
+    """`build(cached)` compiles `function`. Its machine code is kept in PyTensor's folder under `key`."""
+    if not (enabled() and pytensor.config.numba__cache):
+        return build(False)
+    # Numba files the code of all processors under one name, and jobs that start together can swap them.
+    processor = llvmlite.binding.get_host_cpu_name(), llvmlite.binding.get_host_cpu_features().flatten()
+    chosen = numba.config.CPU_NAME, numba.config.CPU_FEATURES
+    name = sha256(
+        repr([key, processor, chosen, pytensor.__version__, numba.__version__]).encode()
+    ).hexdigest()
+    CACHED_SRC_FUNCTIONS[function] = name
+    try:
+        return build(True)
+    except OSError:  # the folder is full or cannot be written
+        return build(False)
+    except Exception:  # a damaged file can fail in any way, and is no loss
+        damaged = list(NUMBA_CACHE_PATH.glob(f"*{name}*"))
+        if not damaged:
+            raise
+        for path in damaged:
+            path.unlink(missing_ok=True)
+        return build(True)
+
+
+def linked(dispatcher: Any) -> Any:
+    """A compiled function as others call it, with its arguments in one tuple."""
+    return _by_symbol(dispatcher) if enabled() else numba.njit(lambda arrays: dispatcher(*arrays))
+
+
+@cache
+def _by_symbol(dispatcher: Any) -> Any:
+    """An ordinary call copies the function into each caller, where LLVM optimises it all over again."""
+    (compiled,) = dispatcher.overloads.values()
+    symbol, signature = f"{dispatcher.__module__}.{dispatcher.__name__}", compiled.signature
+    llvmlite.binding.add_symbol(
+        symbol, compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+    )
+
+    def emit(context: Any, builder: Any, _: Any, packed: Any) -> Any:
+        convention, result, takes = context.call_conv, signature.return_type, signature.args
+        function = cgutils.get_or_insert_function(
+            builder.module, convention.get_function_type(result, takes), symbol
+        )
+        status, value = convention.call_function(
+            builder, function, result, takes, cgutils.unpack_tuple(builder, packed[0])
+        )
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return value
+
+    return intrinsic(lambda _, arrays: (signature.return_type(arrays), emit))
+
+
+@intrinsic
 def _pointer(context: Any, address: Any) -> tuple:
-    void = numba.core.cgutils.voidptr_t
     return numba.types.voidptr(address), lambda _, builder, __, arguments: builder.inttoptr(
-        arguments[0], void
+        arguments[0], cgutils.voidptr_t
     )
 
 
-class NativeDensity:
-    """The log density of y, where the model's position is centre + root·y. It omits root's determinant."""
-
-    def __init__(self, function: Any, data: Sequence[np.ndarray], centre: np.ndarray, root: Arrow) -> None:
-        self.function = function
-        self._arrays = [np.array(array, order="C") for array in (centre, *root.arrays(), *data)]
-        self.table = np.array([n for array in self._arrays for n in (array.ctypes.data, *array.shape)])
-        prototype = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[ctypes.c_void_p] * 4)
-        self._call = prototype(function.address)
-
-    def __call__(self, y: np.ndarray) -> tuple[float, np.ndarray]:
-        y, gradient, height = np.ascontiguousarray(y), np.zeros(len(y)), np.zeros(1)
-        failed = self._call(len(y), *(array.ctypes.data for array in (y, gradient, height, self.table)))
-        return (-np.inf, np.zeros(len(y))) if failed else (height[0], gradient)
-
-
-def compile_density(inputs: list[Tensor], outputs: list[Tensor]) -> Any:
-    """`inputs` are the data and then the position. The result is the function of a `NativeDensity`."""
-    kinds = [("float64", 1), ("float64", 2), ("int64", 1), ("uint32", 1), ("uint32", 1), ("float64", 1)]
-    kinds += [(variable.dtype, variable.ndim) for variable in inputs[:-1]]
-    unpack, at = [], 0
-    for i, (dtype, rank) in enumerate(kinds):
+def compile_density(inputs: list[Any], outputs: list[Any], key: str) -> Any:
+    """A C function from data and then a position to a log density and its gradient. `key` names its content."""
+    data, at = [], 0
+    for variable in inputs[:-1]:
+        rank = getattr(variable.type, "ndim", 0)
         shape = "".join(f"table[{at + 1 + axis}], " for axis in range(rank))
-        unpack.append(f"a{i} = carray(pointer(table[{at}]), ({shape}), np.{dtype.replace('bool', 'bool_')})")
+        array = f"carray(pointer(table[{at}]), ({shape}), np.{variable.dtype.replace('bool', 'bool_')})"
+        data.append(f"{array}{'' if isinstance(variable.type, pytensor.tensor.TensorType) else '.item()'}, ")
         at += 1 + rank
-    data = [
-        f"a{i}{'' if isinstance(v.type, TensorType) else '.item()'}, " for i, v in enumerate(inputs[:-1], 6)
-    ]
-    source = _ENTRY.format(unpack="\n    ".join(unpack), data="".join(data))
-
     for variable in ancestors(outputs):
-        if variable.owner and isinstance(variable.owner.op, KernelOp):
-            call_by_name(variable.owner.op)  # cached machine code needs the name to be known too
+        if variable.owner and hasattr(variable.owner.op, "compiled"):
+            linked(variable.owner.op.compiled)  # cached machine code needs the symbols too
 
     def graph(*_: Any) -> None:
         """Numba asks for the body only if the entry is not in its cache."""
@@ -96,30 +140,81 @@ def compile_density(inputs: list[Tensor], outputs: list[Tensor]) -> Any:
     overload(graph, jit_options={"no_cpython_wrapper": True, "no_cfunc_wrapper": True}, strict=False)(
         lambda *_: body()
     )
-    names = {"np": np, "carray": numba.carray, "pointer": _pointer, "graph": graph}
-    names |= {"set_product": set_product, "set_transposed_product": set_transposed_product}
-    entry = cached_on_disk(source, names, _fingerprint(inputs, outputs))
-    with warnings.catch_warnings(action="ignore", category=numba.NumbaWarning):
-        return numba.cfunc(_SIGNATURE, cache=True)(entry)
+    scope = {"__name__": __name__, "np": np, "carray": numba.carray, "pointer": _pointer, "graph": graph}
+    exec(_ENTRY.format(data="".join(data)), scope)
+    with warnings.catch_warnings(action="ignore"):
+        return with_disk_cache(
+            scope["entry"], key, lambda cached: numba.cfunc(_DENSITY, cache=cached)(scope["entry"])
+        )
 
 
-def _rewritten(inputs: list[Tensor], outputs: list[Tensor]) -> Callable:
-    # The graph's shapes agree by construction, and checking them would double its size.
-    mode = NUMBA.including("local_remove_all_assert")
+def _rewritten(inputs: list[Any], outputs: list[Any]) -> Callable:
+    mode = get_mode("NUMBA").including("local_remove_all_assert")
     graph = pytensor.function(inputs, outputs, mode=mode, on_unused_input="ignore").maker.fgraph
-    return fgraph_to_python(graph, _node_body, type_conversion_fn=numba_typify)
+    # Left to itself, PyTensor leaves each generated function in the temporary folder for good.
+    sources = pytensor.config.generated_src_dir or str(pytensor.config.base_compiledir / "sources")
+    with pytensor.config.change_flags(generated_src_dir=sources):
+        return fgraph_to_python(graph, _node_body, type_conversion_fn=numba_typify)
 
 
 def _node_body(op: Op, node: Apply, **_: Any) -> Callable:
     """As PyTensor's linker does, but nodes that are alike share one function, and none is cached apart."""
     body, key = numba_funcify_and_cache_key(op, node=node)
-    kinds = [variable.type for variable in (*node.inputs, *node.outputs)]
-    return body if key is None else _NODE_BODIES.setdefault((key, *kinds), body)
+    if key is None:
+        raise UnsupportedGraphError(op)
+    return _NODE_BODIES.setdefault((key, *(v.type for v in (*node.inputs, *node.outputs))), body)
 
 
-def _fingerprint(inputs: list[Tensor], outputs: list[Tensor]) -> str:
-    variables = list(ancestors(outputs))
-    constants = [np.asarray(v.data).tolist() for v in variables if isinstance(v, Constant)]
-    properties = [v.owner.op._props() for v in variables if v.owner and hasattr(v.owner.op, "_props")]
-    text = pytensor.dprint([*inputs, *outputs], file="str", print_type=True, id_type="int")
-    return re.sub(r"0x[0-9a-f]+", "", f"{text} {constants} {properties}")
+class BoundDensity:
+    """What `compile_density` returns, with its data. They reach it as a table of addresses and shapes."""
+
+    def __init__(self, function: Any, data: Sequence[np.ndarray]) -> None:
+        self._function, self._arrays = function, [np.array(array, order="C") for array in data]
+        self._table = np.array([n for array in self._arrays for n in (array.ctypes.data, *array.shape)])
+        self._call = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[ctypes.c_void_p] * 4)(
+            function.address
+        )
+        self._address = self._table.ctypes.data
+
+    def __call__(self, position: np.ndarray) -> tuple[float, np.ndarray]:
+        size = len(position)
+        buffer = np.concatenate([position, np.zeros(size + 1)])
+        at = buffer.ctypes.data
+        failed = self._call(size, at, at + 8 * size, at + 16 * size, self._address)
+        return (-np.inf, np.zeros(size)) if failed else (buffer[-1], buffer[size:-1])
+
+    def for_nutpie(self, size: int, start: Callable[[int], np.ndarray]) -> Any:
+        """What `nutpie.compile_pymc_model` returns, without compiling again. None if nutpie has changed."""
+        try:
+            from nutpie.compile_pymc import CompiledPyMCModel
+
+            return CompiledPyMCModel(
+                dims={},
+                compiled_logp_func=self._function,
+                compiled_expand_func=_recorder(),
+                initial_point_func=start,
+                shared_data={},
+                shared_var_keys={},
+                user_data=self._table,
+                n_expanded=size,
+                shape_info=(["y"], [slice(0, size)], [(size,)]),
+                logp_func=self,
+                expand_func=None,
+                _n_dim=size,
+                _shapes={"y": (size,)},
+                _coords={},
+            )
+        except (ImportError, TypeError):
+            return None
+
+
+def _record(size: int, _: int, position: Any, stored: Any, __: Any) -> int:
+    for i in range(size):
+        stored[i] = position[i]
+    return 0
+
+
+@cache
+def _recorder() -> Any:
+    """nutpie's hook for what to keep of a draw."""
+    return with_disk_cache(_record, "record", lambda cached: numba.cfunc(_RECORDER, cache=cached)(_record))

@@ -1,6 +1,6 @@
 """An approximation laid over NUTS."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from arviz_stats.base import array_stats
@@ -11,15 +11,16 @@ from tfgp.plots.layout import WIDTH, activity_axes, activity_height, gene_axes, 
 from tfgp.plots.panels import Panels, rows_of
 from tfgp.plots.style import Style, add_legend, draw_band, new_figure, plain
 
-if TYPE_CHECKING:
-    from tfgp.analysis.comparison import Comparison, Quantity
+# `analysis.comparison` has these types. It calls this module, which therefore cannot import it.
+type Comparison = Any
+type Quantity = Any
 
 _MOST_CURVES, _MOST_DENSITIES = 9, 8
 _EXACT, _APPROXIMATE = Style.numbered(0), Style.numbered(1)
 
 
-def plot_comparison(comparison: "Comparison") -> Figure:
-    design = comparison.nuts.model.problem.design
+def plot_comparison(comparison: Comparison) -> Figure:
+    design = comparison.nuts.design
     worst = [comparison.quantities[row] for row in comparison.worst_first().index]
     shown = ([quantity for quantity in worst if quantity.name != "activity"] or worst)[:_MOST_DENSITIES]
     curves = min(len(design.tfs) * len(design.curves), _MOST_CURVES)
@@ -37,7 +38,7 @@ def plot_comparison(comparison: "Comparison") -> Figure:
     return figure
 
 
-def _draw_bands(figure: FigureBase, comparison: "Comparison", count: int) -> None:
+def _draw_bands(figure: FigureBase, comparison: Comparison, count: int) -> None:
     panels = Panels(comparison.nuts)
     log = comparison.quantities[-1].logged
     places = [(tf, curve) for tf in panels.design.tfs for curve in panels.curves.to_dict("records")]
@@ -54,7 +55,7 @@ def _draw_bands(figure: FigureBase, comparison: "Comparison", count: int) -> Non
         figure.suptitle(f"The first {count} of {len(places)} curves", fontsize="medium")
 
 
-def _draw_densities(ax: Axes, quantity: "Quantity") -> None:
+def _draw_densities(ax: Axes, quantity: Quantity) -> None:
     """Far tails are left out: they would squeeze both densities into a spike."""
     for draws, style in [(quantity.exact, _EXACT), (quantity.approximate, _APPROXIMATE)]:
         low, high = np.quantile(draws, [0.002, 0.998])

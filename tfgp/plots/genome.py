@@ -1,7 +1,7 @@
 """Pictures of a screen, and of any gene against a fitted activity."""
 
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -9,22 +9,31 @@ from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 
-from tfgp.analysis.genome.ranked_gene import ranked_gene
 from tfgp.data import read
 from tfgp.errors import InputError
+from tfgp.genome.ranked_gene import ranked_gene
 from tfgp.plots import style
-
-if TYPE_CHECKING:
-    from tfgp.analysis.genome.screening import Screen
-    from tfgp.fit import Fit
+from tfgp.results.posterior import Posterior
 
 
-def plot_ranked_gene(fit: "Fit", data: Any, gene: str, ax: Axes | None = None, tf: str | None = None) -> Axes:
+class Screened(Protocol):
+    @property
+    def table(self) -> pd.DataFrame: ...
+    @property
+    def time_unit(self) -> str | None: ...
+    @property
+    def logged(self) -> bool: ...
+    def activity(self) -> pd.DataFrame: ...
+
+
+def plot_ranked_gene(
+    fit: Posterior, data: Any, gene: str, ax: Axes | None = None, tf: str | None = None
+) -> Axes:
     """Any gene's data without technical offsets, and the curve that it would follow as a target of the TF."""
     data = read(data)
     bands, points = ranked_gene(fit, data, gene, tf)
     ax = ax or style.single_axes()
-    conditions = fit.model.data.conditions
+    conditions = fit.design.data.conditions
     looks = {name: style.Style.numbered(conditions.index(name)) for name in points["condition"].unique()}
     for _, band in bands.groupby("curve"):
         style.draw_band(ax, band, looks[band["condition"].iloc[0]])
@@ -33,11 +42,11 @@ def plot_ranked_gene(fit: "Fit", data: Any, gene: str, ax: Axes | None = None, t
     if len(looks) > 1:
         style.add_legend(ax, {name: look.handle(marker=True) for name, look in looks.items()})
     ax.set_title(style.plain(gene), fontsize="medium")
-    ax.set(xlabel=style.time_label(fit.model.data.time_unit), ylabel=style.level_label(data.kind))
+    ax.set(xlabel=style.time_label(fit.design.data.time_unit), ylabel=style.level_label(data.kind))
     return ax
 
 
-def plot_screen(screen: "Screen", top: int, called_fdr: float) -> Figure:
+def plot_screen(screen: Screened, top: int, called_fdr: float) -> Figure:
     """The best TFs over time, in a panel for each condition: rising ones first, each in order of peak time."""
     if not (isinstance(top, Integral) and top >= 1):
         raise InputError(

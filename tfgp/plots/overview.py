@@ -1,59 +1,41 @@
 """The whole fit in one figure: the activity, then the targets."""
 
-from typing import TYPE_CHECKING
-
-import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure, FigureBase
 
-from tfgp.analysis.summary import flat_draws
+from tfgp.analysis.summary import strongest_targets
 from tfgp.plots import layout
 from tfgp.plots.panels import Names, Panels, chosen
 from tfgp.plots.style import GREY, add_legend, new_figure
-
-if TYPE_CHECKING:
-    from tfgp.fit import Fit
+from tfgp.results.posterior import Posterior
 
 
-def plot_fit(fit: "Fit", genes: Names = None, log: bool = False, conditions: Names = None) -> Figure:
+def plot_fit(fit: Posterior, genes: Names = None, log: bool = False, conditions: Names = None) -> Figure:
     """Each TF's activity, then `genes` with their data; by default the 12 targets with the clearest effect.
 
     A cascade shows the TF's mRNA beside its protein. `log` puts the activity on a log axis.
     """
-    panels, known = Panels(fit, conditions), fit.model.problem.design.genes
+    panels, known = Panels(fit, conditions), fit.design.genes
     shown = strongest_targets(fit, layout.MOST_TARGETS) if genes is None else chosen("gene", genes, known)
     if log:
-        panels.check_log_axis(fit.model.tfs)
-    heights = [layout.activity_height(len(fit.model.tfs)), layout.gene_height(len(shown))]
+        panels.check_log_axis(fit.design.tfs)
+    heights = [layout.activity_height(len(fit.design.tfs)), layout.gene_height(len(shown))]
     figure = new_figure(layout.WIDTH, sum(heights) + 0.5)
     upper, lower = layout.stacked(figure, heights)
     draw_regulators(upper, panels, log)
     draw_genes(lower, panels, shown)
-    if genes is None and len(shown) < len(fit.model.targets):
-        title = f"The {len(shown)} of {len(fit.model.targets)} targets with the clearest effect"
+    if genes is None and len(shown) < len(fit.design.targets):
+        title = f"The {len(shown)} of {len(fit.design.targets)} targets with the clearest effect"
         lower.suptitle(title, fontsize="medium")
     add_key(figure, panels)
-    errors = " and error bars" if (panels.design.sd > 0).any() else ""
+    errors = " and error bars" if (panels.design.mrna.sd > 0).any() else ""
     marks = ". Open markers: sampling times" if panels.marks_samples else ""
     lower.supxlabel(f"Bands{errors}: 95%{marks}", fontsize="small", color=GREY, x=0.99, ha="right")
     return figure
 
 
-def strongest_targets(fit: "Fit", most: int) -> list[str]:
-    """All the targets in their own order or, if there are too many, those that a TF moves most clearly."""
-    targets = fit.model.targets
-    if len(targets) <= most:
-        return targets
-    low, middle, high = np.quantile(flat_draws(fit, "effect"), [0.1, 0.5, 0.9], axis=0)
-    # An effect beyond the gene's whole SD is being cancelled by its drift, and is no clearer for that.
-    effect = pd.Series(np.minimum(np.abs(middle), 1) - (high - low))
-    largest = effect.groupby(fit.model.problem.design.link_gene).max().nlargest(most)
-    return [targets[gene] for gene in largest.index]
-
-
 def draw_regulators(figure: FigureBase, panels: Panels, log: bool) -> None:
     tfs = panels.design.tfs
-    mrnas = tfs if panels.fit.model.motif.cascade else []
+    mrnas = panels.design.genes[len(panels.design.targets) :]
     axes = layout.activity_axes(figure, len(mrnas) + len(tfs))
     for ax, name in zip(axes, mrnas, strict=False):
         panels.gene(ax, name)

@@ -6,7 +6,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from tfgp.errors import InputError
-from tfgp.models.pymc_model import OBSERVED
+from tfgp.models.layer import MRNA
 from tfgp.plots.layout import MOST_TARGETS, WIDTH, gene_axes, gene_height, keep_outer_labels
 from tfgp.plots.panels import Names, chosen
 from tfgp.plots.style import Style, add_legend, draw_band, draw_points, new_figure, plain, time_label
@@ -27,8 +27,8 @@ def plot_predictive(idata: xr.DataTree, genes: Names = None) -> Figure:
         )
     observed = idata["observed_data"]
     labels = {name: observed[f"observed_{name}"].to_numpy() for name in ("gene", "condition", "time")}
-    data = pd.DataFrame(labels).assign(value=observed[OBSERVED].to_numpy())
-    draws = idata[group][OBSERVED].to_numpy().reshape(-1, len(data))
+    data = pd.DataFrame(labels).assign(value=observed[MRNA.name].to_numpy())
+    draws = idata[group][MRNA.name].to_numpy().reshape(-1, len(data))
     known = data["gene"].unique().tolist()
     shown = known[:MOST_TARGETS] if genes is None else chosen("gene", genes, known)
     styles = {name: Style.numbered(i) for i, name in enumerate(data["condition"].unique())}

@@ -76,11 +76,32 @@ def time_label(unit: str | None) -> str:
     return f"Time ({plain(unit)})" if unit else "Time"
 
 
+def stretch_early_times(ax: Axes, start: float, knee: float, sampled: np.ndarray) -> None:
+    """A time axis of asinh(t/knee), with ticks at those sampling times that have room for a label."""
+
+    def forward(time: Any) -> Any:
+        return np.arcsinh((time - start) / knee)
+
+    ax.set_xscale("function", functions=(forward, lambda x: start + knee * np.sinh(x)))
+    ends = forward(np.array([min(start, sampled[0]), max(sampled[-1], ax.dataLim.x1)]))
+    ax.set_xlim(start + knee * np.sinh(ends + np.ptp(ends) * np.array([-0.03, 0.03])))
+    ticks, room = [sampled[-1]], np.ptp(forward(sampled)) / 8
+    for time in sampled[::-1]:
+        if forward(ticks[-1]) - forward(time) >= room and not 0 < forward(time) < room:
+            ticks.append(time)
+    ax.set_xticks(ticks, [f"{time:g}" for time in ticks])
+
+
 def level_label(kind: str) -> str:
     return "Normalised counts" if kind == "counts" else "Expression"
 
 
 def add_legend(owner: Axes | Figure, handles: Mapping[str, Artist], **options: Any) -> Legend:
+    if isinstance(owner, Axes) and (earlier := owner.get_legend()):  # of a fit that this one is laid over
+        labels = (text.get_text().replace(r"\$", "$") for text in earlier.get_texts())
+        handles = {label: x for label, x in zip(labels, earlier.legend_handles, strict=True) if x} | dict(
+            handles
+        )
     blanks = ["?"] * len(handles)
     legend = owner.legend(list(handles.values()), blanks, frameon=False, fontsize="small", **options)
     # Set afterwards, because a legend drops labels that start with an underscore.
@@ -113,12 +134,12 @@ def gap_handle() -> Patch:
     return Patch(edgecolor=GREY, **_HATCHED)
 
 
-def draw_points(ax: Axes, points: pd.DataFrame, style: Style) -> None:
+def draw_points(ax: Axes, points: pd.DataFrame, style: Style, dodge: Any = 0.0) -> None:
     """Data from a table of time, value and perhaps sd. Error bars cover 95%, as the bands do."""
     known = "sd" in points and points["sd"].notna().any()
     ax.errorbar(
-        points["time"].to_numpy(),
-        points["value"].to_numpy(),
+        points["time"].to_numpy(float) + dodge,
+        points["value"].to_numpy(float),
         1.96 * points["sd"].to_numpy() if known else None,
         fmt=style.marker,
         color=style.colour,

@@ -1,13 +1,8 @@
 """What was done, as a paragraph for a paper's methods."""
 
-from typing import TYPE_CHECKING
-
 from tfgp import __version__
-from tfgp.results import normalised_tfs
+from tfgp.results.posterior import Posterior
 from tfgp.wording import counted, listed
-
-if TYPE_CHECKING:
-    from tfgp.fit import Fit
 
 METHOD_NAMES = {
     "nuts": "the No-U-Turn sampler (NUTS)",
@@ -21,32 +16,48 @@ _NOISE = {
     "counts": "Counts were negative binomial, with a size factor for each sample.",
     "normalised": "Measurement noise was Gaussian, and grew with the level of expression.",
 }
+_WEIGHTED_COUNTS = (
+    "Counts had a size factor for each sample, and Gaussian errors with the negative binomial's variance."
+)
+_REAL_BIOLOGY = (
+    "Each target responded after its own delay and could depart from the TF through an input of its own, and the "
+    "process ran on a clock that follows the sampling design."
+)
+_EVIDENCE = {
+    "nascent": "Nascent RNA was fitted as transcription before the delay and the decay, at its own scale.",
+    "measured": "Direct measurements of the TF were fitted with their own baseline, scale and noise.",
+}
 _UNIT_SCALE = "Activity whose scale the data do not determine is reported at unit root mean square."
 
 
-def methods_paragraph(fit: "Fit") -> str:
-    problem = fit.model.problem
-    design, settings = problem.design, problem.settings
+def methods_paragraph(fit: Posterior) -> str:
+    spec = fit.spec
+    design, settings = spec.design, spec.settings
     sentences = [
         f"The activity of {listed(design.tfs, 12)} was inferred from {counted(len(design.targets), 'target gene')} "
         f"in {counted(len(design.data.samples), 'sample')} with tfgp {__version__}.",
-        f"With x a target's mRNA, the equations were {' and '.join(problem.motif.equations.splitlines())}, under a "
+        f"With x a target's mRNA, the equations were {' and '.join(spec.motif.equations.splitlines())}, under a "
         f"Gaussian-process prior ({_KERNELS[settings.kernel]} kernel) on "
-        f"{'the mRNA y of the TF' if problem.motif.cascade else 'f'}.",
+        f"{'the mRNA y of the TF' if spec.motif.rates else 'f'}.",
     ]
+    if not settings.paper:
+        sentences += [_REAL_BIOLOGY, *design.timeline.assumptions()]
+    sentences += [_EVIDENCE[layer.assay.name] for layer in design.layers[1:]]
     if len(design.curves) > 1:
         unit = "replicate" if settings.replicates == "separate" else "condition"
         sentences.append(f"Each {unit} had its own activity, and all shared the kinetic parameters.")
-    sentences.append(_NOISE[design.data.kind])
-    if (design.sd > 0).any():
+    sentences.append(
+        _WEIGHTED_COUNTS if design.data.kind == "counts" and not settings.paper else _NOISE[design.data.kind]
+    )
+    if (design.mrna.sd > 0).any():
         sentences.append("It included the measured SD of each value.")
-    if kinds := dict.fromkeys(map(_offset_kind, design.offsets.matrix.columns)):
+    if kinds := dict.fromkeys(map(_offset_kind, design.mrna.offsets.matrix.columns)):
         sentences.append(f"Each gene had offsets for {listed(kinds)}.")
     if settings.half_lives is not None:
         sentences.append("Measured half-lives informed the priors of the decay rates.")
-    if design.links.doubtful and fit.method != "ml":
+    if (isinstance(settings.offsets, str) or not settings.paper) and fit.method != "ml":
         sentences.append("A shrinkage prior allowed listed targets not to respond.")
-    if normalised_tfs(problem).any():
+    if spec.normalised.any():
         sentences.append(_UNIT_SCALE)
     return " ".join([*sentences, _inference(fit)])
 
@@ -58,7 +69,7 @@ def _offset_kind(effect: str) -> str:
     return next((kind for prefix, kind in kinds.items() if effect.startswith(prefix)), "replicate series")
 
 
-def _inference(fit: "Fit") -> str:
+def _inference(fit: Posterior) -> str:
     sizes = fit.idata["posterior"].sizes
     opening = f"The model was fitted by {METHOD_NAMES[fit.method]} with seed {fit.seed}"
     if fit.method == "ml":

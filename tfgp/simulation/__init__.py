@@ -4,6 +4,7 @@ The ODEs are integrated by SciPy, with no code from the fitting side, so that ea
 """
 
 from tfgp.simulation.experiment import Simulation, demo, simulate
-from tfgp.simulation.shapes import Curve, pulse, step, two_pulses
+from tfgp.simulation.realistic import realistic
+from tfgp.simulation.shapes import Curve, burst, pulse, step, two_pulses
 
-__all__ = ["Curve", "Simulation", "demo", "pulse", "simulate", "step", "two_pulses"]
+__all__ = ["Curve", "Simulation", "burst", "demo", "pulse", "realistic", "simulate", "step", "two_pulses"]

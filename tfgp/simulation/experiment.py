@@ -25,12 +25,23 @@ class Simulation:
     params: dict[str, Any]
     expression: pd.DataFrame
     _activity: Callable[[str, np.ndarray], np.ndarray] = field(repr=False)
+    _transcription: Callable[[str], Curve] = field(repr=False)
 
     def activity(self, times: ArrayLike, condition: str | None = None) -> np.ndarray:
         """The activity as a fit shows it, (times,) or (times, TFs), by default in the first condition."""
         condition = self.data.conditions[0] if condition is None else condition
         known_names("condition", [condition], self.data.conditions)
         return self._activity(condition, np.atleast_1d(np.asarray(times, float)))
+
+    def nascent(self, noise: float = 0.2, seed: int | None = None) -> TimeCourse:
+        """Each target's rate of transcription in the same samples, on a scale of its own, with this CV."""
+        rng, samples = np.random.default_rng(seed), self.data.samples
+        rates = {name: self._transcription(name) for name in self.data.conditions}
+        mean = [rates[condition](time) for condition, time in samples[["condition", "time"]].to_numpy()]
+        mean = pd.DataFrame(np.transpose(mean), self.params["basal"].index, samples.index).clip(lower=0)
+        mean *= rng.lognormal(0, 1, (len(mean), 1))
+        noisy = add_noise(mean, np.full((len(mean), 1), noise), "normalised", rng)
+        return TimeCourse(noisy, samples, "normalised", None, self.data.time_unit)
 
 
 def simulate(
@@ -47,6 +58,8 @@ def simulate(
     start: float | None = None,
     values: str = "gaussian",
     known_sd: bool = False,
+    own_input: Curve | Mapping[str, Curve] | None = None,
+    sample_error: float = 0.0,
     seed: int | None = None,
 ) -> Simulation:
     """Simulate targets G1, G2, ... that follow dx/dt = B + S g(f(t)) - D x.
@@ -57,14 +70,18 @@ def simulate(
             `params["mrna_level"]`. For several TFs it returns a vector, and their inputs add up.
         noise: for "gaussian" values, an SD by gene, or one number relative to each gene's noiseless SD (to
             its level, if it is flat). For "counts" and "normalised" values, the biological CV.
-        params: basal, sensitivity (genes, or genes × TFs), decay, michaelis, transient, protein_decay. The
-            others are drawn at random, with half-lives from 1/20 to 1/2 of the time span.
+        params: basal, sensitivity (genes, or genes × TFs), decay, delay, michaelis, transient, protein_decay.
+            There is no delay unless it is given. The others are drawn at random,
+            with half-lives from 1/20 to 1/2 of the time span.
         response: g(f), in place of the motif's. It may return one value per gene.
         initial: "steady" starts at rest, "basal" at B/D with no cascade protein, "free" at B/D + transient.
         start: when the ODEs start. Default: 0 if times lie on both sides of it, else the first time.
         values: "gaussian", "counts" (negative binomial) or "normalised" (log-normal). The means of the
             last two stop at zero.
         known_sd: give the data the noise's SD as their `sd`.
+        own_input: what each gene's transcription gains besides the TF's part, as a function of time; or one
+            function per condition.
+        sample_error: the SD of a log-normal factor that all genes share in one sample.
     """
     known_names("motif", [motif], MOTIFS)
     known_names("initial state", [initial], ("steady", "basal", "free"))
@@ -80,23 +97,28 @@ def simulate(
         start = 0.0 if grid[0] < 0 < grid[-1] else grid[0]
     span, tf_shape = np.ptp(grid), np.shape(next(iter(curves.values()))(start))
     truth = choose_parameters(MOTIFS[motif], genes, tf_shape, span, initial, values, params or {}, rng)
-    system = System(MOTIFS[motif], response, truth, initial, start, span)
+    inputs = own_input if isinstance(own_input, Mapping) else dict.fromkeys(curves, own_input)
+    systems = {
+        name: System(MOTIFS[motif], response, truth, initial, start, span, inputs[name]) for name in curves
+    }
 
     samples = _samples(curves, replicates, grid)
-    means = [system.expression(curve, grid) for curve in curves.values()]
+    means = [systems[name].expression(curve, grid) for name, curve in curves.items()]
     mean = pd.concat([series for series in means for _ in range(replicates)], axis=1)
     mean.columns = samples.index
     if values != "gaussian":
         mean = mean.clip(lower=0)
 
     truth["noise"] = noise_by_gene(noise, mean, values)
-    noisy = add_noise(mean, truth["noise"].to_numpy()[:, None], values, rng)
+    shared = rng.lognormal(0, sample_error, len(samples)) if sample_error else 1.0
+    noisy = add_noise(mean * shared, truth["noise"].to_numpy()[:, None], values, rng)
     sd = (0 * mean).add(truth["noise"], axis=0) if known_sd else None
     return Simulation(
         TimeCourse(noisy, samples, values, sd),
         truth,
         TimeCourse(mean, samples, values).to_frame(),
-        lambda condition, at: system.activity(curves[condition], at),
+        lambda condition, at: systems[condition].activity(curves[condition], at),
+        lambda condition: systems[condition].transcription(curves[condition], grid[-1]),
     )
 
 

@@ -24,7 +24,8 @@ def choose_parameters(
     names = ["basal", "sensitivity", "decay", *motif.parameters]
     if initial == "free":
         names.append("transient")
-    known_names("parameter for this motif and initial state", given, names)
+    known_names("parameter for this motif and initial state", given, [*names, "delay"])
+    names += ["delay"] * ("delay" in given)
     index = pd.Index([f"G{number + 1}" for number in range(genes)])
 
     def between(low: float, high: float) -> pd.Series:
@@ -40,6 +41,7 @@ def choose_parameters(
         "basal": choose("basal", level * decay),
         "michaelis": choose("michaelis", between(1, 4)),
         "transient": choose("transient", level * rng.uniform(-0.5, 1, genes)),
+        "delay": choose("delay", pd.Series(0.0, index)),
         "protein_decay": float(given.get("protein_decay", np.log(2) / (span / 8))),
         "mrna_level": float(given.get("mrna_level", 0)),
     }

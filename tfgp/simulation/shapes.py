@@ -29,6 +29,16 @@ def two_pulses(span: float) -> Curve:
     return curve
 
 
+def burst(peak: float, plateau: float = 0.0) -> Curve:
+    """A rise at once from t = 0 to a peak of about 2 near `peak`, then a fall to `plateau`, as after a ligand."""
+
+    def curve(t: Any) -> Any:
+        x = np.maximum(t, 0) / peak
+        return (2 - plateau) * x * np.exp(1 - x) - plateau * np.expm1(-3 * x)
+
+    return curve
+
+
 def _onset(t: Any, width: float) -> Any:
     return 1 - _bump(np.maximum(t, 0), 0, width)
 

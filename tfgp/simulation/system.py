@@ -20,27 +20,39 @@ class System:
     initial: str
     start: float
     span: float
+    own_input: Curve | None = None
 
     def activity(self, curve: Curve, times: np.ndarray) -> np.ndarray:
         regulator = self._regulator(curve, times.max())
         return self.motif.shown(np.array([regulator(time) for time in times], float))
 
+    def transcription(self, curve: Curve, end: float) -> Curve:
+        """Each gene's rate as a function of time, before its delay."""
+        basal = self.params["basal"].to_numpy()
+        sensitivity = self.params["sensitivity"].to_numpy().reshape(len(basal), -1)
+        michaelis = np.asarray(self.params.get("michaelis", 1.0)).reshape(-1, 1)
+        regulator = self._regulator(curve, end)
+
+        def rate(time: float) -> np.ndarray:
+            f = np.asarray(regulator(time), float)
+            g = np.asarray(self.response(f) if self.response else self.motif.response(f, michaelis))
+            driven = basal + (sensitivity * (g.reshape(-1, 1) if f.ndim == 0 else g)).sum(axis=1)
+            return driven if self.own_input is None else driven + self.own_input(time)
+
+        return rate
+
     def expression(self, curve: Curve, times: np.ndarray) -> pd.DataFrame:
         """Genes × times."""
         basal, decay = self.params["basal"].to_numpy(), self.params["decay"].to_numpy()
-        sensitivity = self.params["sensitivity"].to_numpy().reshape(len(basal), -1)
-        michaelis = np.asarray(self.params.get("michaelis", 1.0)).reshape(-1, 1)
-        regulator = self._regulator(curve, times[-1])
-
-        def transcription(time: float) -> np.ndarray:
-            f = np.asarray(regulator(time), float)
-            g = np.asarray(self.response(f) if self.response else self.motif.response(f, michaelis))
-            return basal + (sensitivity * (g.reshape(-1, 1) if f.ndim == 0 else g)).sum(axis=1)
-
+        transcription = self.transcription(curve, times[-1])
         first = (transcription(self.start) if self.initial == "steady" else basal) / decay
         first = first + np.asarray(self.params.get("transient", 0.0))
         solution = self._integrate(transcription, decay, first, times[-1])
-        table = pd.DataFrame(solution(times), self.params["basal"].index)
+        if "delay" in self.params:
+            levels = [solution(times - delay)[gene] for gene, delay in enumerate(self.params["delay"])]
+        table = pd.DataFrame(
+            levels if "delay" in self.params else solution(times), self.params["basal"].index
+        )
         if "mrna_level" in self.params:
             mrna = [curve(time) + self.params["mrna_level"] for time in np.maximum(times, self.start)]
             return pd.concat([pd.DataFrame([mrna], ["TF"], dtype=float), table])

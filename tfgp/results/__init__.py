@@ -1,0 +1,1 @@
+"""The posterior as plain data: curves, diagnostics, saving and loading."""

@@ -1,0 +1,51 @@
+"""How well the chains have mixed."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+
+class Convergence(NamedTuple):
+    """Over the parameters, but for the offsets and sample errors, and the activity at the sampling times."""
+
+    divergences: int
+    draws: int
+    rhat: float
+    ess: float
+    slowest: str
+
+    @property
+    def failed(self) -> bool:
+        return self.divergences > 0.005 * self.draws or self.rhat > 1.03 or self.ess < 100
+
+    @property
+    def marginal(self) -> bool:
+        return self.divergences > 0 or self.rhat > 1.01 or self.ess < 400
+
+
+def convergence(idata: xr.DataTree, entries: Mapping[str, list[str]]) -> Convergence:
+    """`entries` names those of each variable that counts."""
+    from arviz_stats.base import array_stats  # slow to import, and maximum likelihood never needs it
+
+    posterior = idata["posterior"]
+    shape = posterior.sizes["chain"], posterior.sizes["draw"]
+    names = np.concatenate(list(entries.values()))
+    chains = np.concatenate([posterior[name].to_numpy().reshape(*shape, -1) for name in entries], axis=2)
+    size = np.abs(chains).max(axis=(0, 1))
+    # The activity's pinned start is zero only to rounding.
+    size[names == "the activity"] = size[names == "the activity"].max() * 100
+    moves = np.ptp(chains, axis=(0, 1)) > 1e-12 * size
+    divergences, total = int(idata["sample_stats"]["diverging"].sum()), shape[0] * shape[1]
+    if not moves.any():
+        return Convergence(divergences, total, np.inf, 1.0, "every parameter")
+    chains = chains[:, :, moves]
+    with np.errstate(all="ignore"):
+        ess = np.nan_to_num(array_stats.ess(chains, chain_axis=0, draw_axis=1), nan=1.0)
+        if len(chains) == 1:
+            chains = chains[0, : shape[1] // 2 * 2].reshape(2, -1, chains.shape[2])
+        rhat = np.nan_to_num(array_stats.rhat(chains, chain_axis=0, draw_axis=1), nan=np.inf, posinf=np.inf)
+    return Convergence(
+        divergences, total, float(rhat.max()), float(ess.min()), str(names[moves][ess.argmin()])
+    )
