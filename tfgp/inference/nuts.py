@@ -22,9 +22,9 @@ _STATS |= {"depth": "tree_depth", "maxdepth_reached": "reached_max_treedepth", "
 # The mode's Hessian is a rough guide, and short runs find a better one. Divergences do no harm in them.
 _PILOT = {"chains": 2, "tune": 30, "draws": 130, "target_accept": 0.8, "maxdepth": 6}
 _PILOT_RUNS = 2
-_ACCEPTANCE, _TOLERATED_DIVERGENCES = 0.9, 0.001
-_MOST_THINNING = 12
-_MOST_WORK = 2.2e8  # of a second run, in gradients × dimensions: a few minutes' worth
+_ACCEPTANCE, _CAREFUL_ACCEPTANCE, _TOLERATED_DIVERGENCES = 0.9, 0.98, 0.0005
+_MOST_THINNING = 20
+_MOST_WORK = 2.2e8  # of one run, in gradients × dimensions: a few minutes' worth
 
 
 def fit(
@@ -49,23 +49,23 @@ def fit(
     for _ in range(_PILOT_RUNS):
         whitening = _improved(target, whitening, sample(whitening, "Exploring", **_PILOT)[0])
     sample = partial(sample, chains=chains, tune=tune)
-    acceptance = target_accept or _ACCEPTANCE
+    acceptance, thinning = target_accept or _ACCEPTANCE, 1
     positions, stats = sample(whitening, "Sampling", draws=count, target_accept=acceptance)
-
-    affordable = _MOST_WORK / (stats["n_steps"].sum() * size)  # in runs like the first
-    wanted = 1 if draws else np.ceil(_shortfall(positions))
-    thinning, facts = int(max(1, min(wanted, affordable, _MOST_THINNING))), {}
-    diverged = stats["diverging"].mean() > _TOLERATED_DIVERGENCES / 2 and not target_accept
-    if thinning > 1 or (diverged and affordable > 2):
-        whitening, acceptance = _improved(target, whitening, positions), 0.98 if diverged else acceptance
+    most = min(_MOST_THINNING, _MOST_WORK / (stats["n_steps"].sum() * size))  # in runs like the first
+    while True:
+        wanted = 1 if draws else thinning * _shortfall(positions[:, ::thinning])
+        longer = int(min(np.ceil(wanted), most))
+        diverged = stats["diverging"].mean() > _TOLERATED_DIVERGENCES and not target_accept and most > 2
+        if longer < 1.5 * thinning and not (diverged and acceptance < _CAREFUL_ACCEPTANCE):
+            break
+        whitening, thinning = _improved(target, whitening, positions), max(longer, thinning)
+        acceptance = _CAREFUL_ACCEPTANCE if diverged else acceptance
         positions, stats = sample(
             whitening, "Sampling again", draws=count * thinning, target_accept=acceptance
         )
-        facts = {"thinning": thinning, "divergences_before_thinning": int(stats["diverging"].sum())}
-        stats = {name: x[:, ::thinning] for name, x in stats.items()}
-        positions = positions[:, ::thinning]
-    stats = {name: x.ravel() for name, x in stats.items()}
-    return Draws(*target.split(np.concatenate(positions)), chains, stats, facts)
+    facts = {"thinning": thinning, "divergences_before_thinning": int(stats["diverging"].sum())}
+    stats = {name: x[:, ::thinning].ravel() for name, x in stats.items()}
+    return Draws(*target.split(np.concatenate(positions[:, ::thinning])), chains, stats, facts)
 
 
 def _shortfall(positions: np.ndarray) -> float:
