@@ -17,23 +17,28 @@ PAGE = """# p53 in irradiated MCF-7 cells
 RNA-seq by Hafner et al. 2017, with TP53's {targets} expressed targets in DoRothEA (levels A to C; Garcia-Alonso et
 al. 2019), fitted by the command below. `python reports/mcf7.py p53/fit.nc` then writes this page.
 
-    tfgp fit mcf7_counts.csv.gz --samples mcf7_samples.csv --network dorothea --tf TP53 --out p53/
+    tfgp fit mcf7_counts.csv.gz --samples mcf7_samples.csv --network dorothea --tf TP53 \\
+        --method {method} --out p53/
 
 ![Activity by condition, and fitted against measured half-lives](mcf7.png)
 
 | what | found |
 |---|---|
-| NUTS | {nuts.divergences} divergences in {nuts.draws:,} draws, R-hat ≤ {nuts.rhat:.3f}, bulk ESS ≥ {nuts.ess:.0f} |
 | first maximum under IR | {first} |
 | trough under IR | {trough:.1f} h |
 | second maximum under IR | {second} |
 | with Nutlin at 1 h, where there is no sample | {nutlin[median]:.2f} ({nutlin[lower]:.2f} to {nutlin[upper]:.2f}) |
 | mean activity from 3 h on | {means} |
+| the targets' median delay | {delay:.1f} h |
 | targets that respond (probability above 0.95) | {responding} |
 | fitted against measured half-lives | Spearman correlation {rho:.2f} over {compared} responding targets (p = {p:.1g}) |
 | fitted over measured half-life | median {ratio:.2f} |
 
 The fit was not given the measured half-lives (GEO GSE49831), whose two replicates correlate 0.71 with each other.
+
+The first maximum is earlier than [sets of direct targets](validation.md) put it, and its interval is too narrow.
+A network's many indirect targets lengthen the delay that all genes share, and that moves the whole curve forward.
+Take timing from direct targets.
 """
 
 
@@ -53,7 +58,8 @@ def main(path: str) -> None:
     means = activity.query("time >= 3").groupby("condition")["median"].mean().sort_values(ascending=False)
     page = PAGE.format(
         targets=len(fit.model.targets),
-        nuts=fit.convergence,
+        method=fit.method,
+        delay=fit.params["delay"].median(),
         nutlin=fit.activity([1]).set_index("condition").loc["IR_Nutlin"],
         first=peak((0, 4)),
         trough=middle.idxmin(),

@@ -92,6 +92,10 @@ def _confounded(fit: Posterior) -> Iterator[Finding]:
 def _unexplained(fit: Posterior, agreed: Agreement) -> Iterator[Finding]:
     design = fit.design
     poor = (agreed.explained < 0.15) | (agreed.misfit > (0.25 if fit.spec.settings.paper else 0.5))
+    if not fit.spec.settings.paper:
+        # Low counts weigh most above, so a strong target can miss its troughs and still follow the TF.
+        effect = np.abs(np.median(fit.draws("effect"), axis=0))
+        poor &= np.bincount(design.link_gene, effect, len(poor)) < 0.5
     genes = np.array(design.genes)
     if design.links.from_network and poor.any():
         message = (
