@@ -246,7 +246,7 @@ class Defaults:
             replicated = len(np.unique(layer.cell)) < len(layer.cell)
             factors = (Factor(f"{prefix}shared_noise"),) * (self.settings.noise_model != "gene")
             yield _shared(spread, 0.4 * (0.3 if gaussian else 0.15), 0.3 * replicated, factors=factors)
-            labelled = f"{prefix}sample", names, np.full(len(names), -1), (Factor(spread),)
+            labelled = f"{prefix}sample_name", names, np.full(len(names), -1), (Factor(spread),)
             priors = [Prior.normal(0, 1)] * len(names)
             yield Parameter(
                 f"{prefix}sample_error", "gene SD" if gaussian else "log", priors, *labelled, **options
