@@ -76,6 +76,7 @@ def test_fit_gives_what_python_gives(run):
         priors={"basal": {"G2": (0.1, 2)}},
         half_lives={"G2": 2},
         latent_start=None,
+        offsets=False,
     ).fit("laplace", seed=1, draws=100)
     activity = pd.read_csv("a/b/activity.csv")
     np.testing.assert_allclose(activity["median"], expected.activity()["median"], atol=1e-6)
