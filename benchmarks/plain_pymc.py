@@ -116,8 +116,8 @@ def _signed_gain(scale: np.ndarray) -> pt.TensorVariable:
 
 
 def _variance(data: Arrays) -> pt.TensorVariable:
-    log_ratio = pm.Normal("shared_noise", 0, 0.9) + pm.Normal("own_noise", 0, 0.5, shape=len(data.scale))
-    noise = (0.15 if data.sd.all() else 0.3) * data.scale * pt.exp(log_ratio)
+    ratio = pm.LogNormal("shared_noise", 0, 0.9) * pm.LogNormal("own_noise", 0, 0.5, shape=len(data.scale))
+    noise = (0.15 if data.sd.all() else 0.3) * data.scale * ratio
     return data.sd**2 + noise[:, None] ** 2
 
 
