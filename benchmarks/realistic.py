@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from calibration import MOTIFS
 from joblib import Parallel, delayed
 
 import tfgp
@@ -21,12 +22,6 @@ DESIGNS = {
     "13 even": list(range(13)),
     "5 log": [0, 0.5, 1.5, 4, 12],
     "8 log": [0, 0.25, 0.5, 1, 2, 4, 8, 24],
-}
-MOTIFS = {
-    "linear": "Linear",
-    "michaelis_menten": "MichaelisMenten",
-    "repression": "Repression",
-    "cascade": "Cascade",
 }
 
 

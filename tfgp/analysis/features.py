@@ -139,7 +139,7 @@ def _pair(curves: Curves, a: str, b: str, times: np.ndarray) -> tuple[pd.DataFra
         if name in own:
             return activity[:, :, own == name].mean(axis=2)
         # It was sampled only at the start, and the other is compared with that.
-        start = curves.activity(np.array([design.start]))[:, :, design.timeline.has_own_start.argmin()]
+        start = curves.activity(np.array([design.start]))[:, :, design.timeline.reference_curve]
         return np.broadcast_to(start, activity[:, :, 0].shape)
 
     return pd.DataFrame({"tf": design.tfs}), mean(a), mean(b)

@@ -50,7 +50,7 @@ def predict(curves: Curves, activity: Any, times: Any) -> pd.DataFrame:
     latent = np.log(regulator) if shown else regulator
     if not design.timeline.period:
         # The targets start from the fitted state of rest, also if the new activity is on from the first moment.
-        rest = curves.evaluate(lambda d: [d.regulator[:, 0, design.timeline.has_own_start.argmin()]])[0]
+        rest = curves.evaluate(lambda d: [d.regulator[:, 0, design.timeline.reference_curve]])[0]
         latent[:, 0] = np.median(rest, axis=0)[:, None]
     # Beyond the experiment, a gene's own input stays as it was at the end.
     shapes = (

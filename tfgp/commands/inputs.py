@@ -10,6 +10,7 @@ import pandas as pd
 import tfgp
 from tfgp.commands.arguments import MODEL, NETWORKS, READ, SELECT, flag_of, names, with_flags
 from tfgp.data import TimeCourse, datasets, match_network, read, read_half_lives, read_network
+from tfgp.data.half_lives import HALF_LIFE_ROLES
 from tfgp.data.network import NETWORK_ROLES
 from tfgp.errors import FitWarning, InputError
 
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     from tfgp.model import Model
 
 type Options = dict[str, Any]
-
-_HALF_LIFE_ROLES = ("half_life", "decay_rate")
 
 
 def given(options: Options, flags: Iterable[str]) -> Options:
@@ -33,7 +32,7 @@ def read_data(options: Options) -> TimeCourse:
     if "size_factors" in reading:
         reading["size_factors"] = _size_factors(reading["size_factors"])
     if "columns" in reading:
-        elsewhere = (*NETWORK_ROLES, *_HALF_LIFE_ROLES)
+        elsewhere = (*NETWORK_ROLES, *HALF_LIFE_ROLES)
         reading["columns"] = {role: own for role, own in reading["columns"] if role not in elsewhere}
     with warnings.catch_warnings(action="ignore", category=FitWarning):  # they are among the data's notes
         data = read(options["data"], **reading)
@@ -65,7 +64,7 @@ def build_model(data: TimeCourse, options: Options) -> "Model":
     elif settings.get("targets"):
         data.select(genes=settings["targets"])
     if "half_lives" in settings:
-        columns = _columns(options, _HALF_LIFE_ROLES)
+        columns = _columns(options, HALF_LIFE_ROLES)
         settings["half_lives"] = read_half_lives(settings["half_lives"], columns=columns, data=data)
     sheet = settings.pop("nascent_samples", options.get("samples"))
     if "nascent" in settings:

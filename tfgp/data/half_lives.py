@@ -18,6 +18,7 @@ from tfgp.data.times import in_unit_of_data, parse_time, read_times, unit_named
 from tfgp.errors import FitWarning, InputError
 from tfgp.wording import listed
 
+HALF_LIFE_ROLES = ("half_life", "decay_rate")
 _HALF_LIFE = r"half ?li[fv]e|\bt ?(1 2|12|half|½)\b|\bhl\b"
 _LIFETIME = r"life ?time|mean life|\btau\b|(decay|residence) time|time constant"
 _RATE = r"\brate|\bdecay|\bdeg(radation)?\b|\bk ?(d|deg|decay)?\b|\b(lambda|gamma|delta|[λγδ])\b|\bper\b"
@@ -43,7 +44,7 @@ def read_half_lives(
         series = pd.Series(source)
         source = series.to_frame(series.name if isinstance(series.name, str) else "half_life")
         source = source.rename_axis("gene")
-    (table,) = with_roles([load_table(source, "half-lives")], columns, ("gene", "half_life", "decay_rate"))
+    (table,) = with_roles([load_table(source, "half-lives")], columns, ("gene", *HALF_LIFE_ROLES))
     table = without_summaries(table, [])
     names = read_names(table, [])
     genes = names["gene"]

@@ -12,7 +12,7 @@ import numpy as np
 from tfgp.inference.hessians import power
 from tfgp.inference.target import Density, Target
 
-_MOST_STEPS = 200
+_MOST_HESSIANS = 20
 _LONGEST_STEP = 5.0  # in prior SDs
 _SMALL, _MEDIUM = 1e-5, 1e-2  # steps for a second derivative, and in posterior SDs for a third
 
@@ -89,7 +89,7 @@ class MapLaplace:
         weights = (
             np.zeros(self.shape) if near is None else self.climb(theta, near.mean, near.root, closer, 25)[0]
         )
-        for _ in range(_MOST_STEPS // 10):
+        for _ in range(_MOST_HESSIANS):
             precision = self._precision(theta, weights)
             eigenvalues, vectors = np.linalg.eigh(precision)
             lowest, before = eigenvalues[:, 0], weights

@@ -11,6 +11,7 @@ from nutpie.compiled_pyfunc import from_pyfunc
 
 from tfgp.inference.draws import Draws
 from tfgp.inference.hessians import learnt_whitening
+from tfgp.inference.mixing import ess_and_rhat
 from tfgp.inference.mode import ROUGH_TOLERANCE, find_mode
 from tfgp.inference.target import Density, Target
 from tfgp.ops import native
@@ -70,14 +71,9 @@ def fit(
 
 def _shortfall(positions: np.ndarray) -> float:
     """How many times as long the chains should be; at most 1 if they have converged."""
-    from arviz_stats.base import array_stats  # slow to import
-
-    with np.errstate(all="ignore"):
-        ess = np.nan_to_num(array_stats.ess(positions, chain_axis=0, draw_axis=1).min(), nan=1.0)
-        split = positions if len(positions) > 1 else positions.reshape(2, -1, positions.shape[2])
-        rhat = array_stats.rhat(split, chain_axis=0, draw_axis=1).max()
+    ess, rhat = ess_and_rhat(positions)
     # The worst of many R-hats is below 1.01 only well beyond 400 effective draws.
-    return 1.0 if ess > 450 and rhat < 1.009 else max(2.0, 1000 / ess)
+    return 1.0 if ess.min() > 450 and rhat.max() < 1.009 else max(2.0, 1000 / ess.min())
 
 
 def _improved(target: Target, whitening: Whitening, positions: np.ndarray) -> Whitening:

@@ -1,6 +1,7 @@
 """One table of observations, indexed by row, time and latent curve."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -84,7 +85,7 @@ class Layer:
         sampled[self.sample_time, self.sample_curve] = True
         return sampled
 
-    @property
+    @cached_property
     def first_level(self) -> np.ndarray:
         """Each row's mean at the earliest time at which the reference condition, or failing that any, has it."""
         in_other = (self.data.samples["condition"] != self._timeline.reference).to_numpy()
@@ -93,7 +94,7 @@ class Layer:
         )
         return np.mean(self.normalised, axis=1, where=lateness == lateness.min(axis=1, keepdims=True))
 
-    @property
+    @cached_property
     def level(self) -> np.ndarray:
         """For each observation, the mean of its replicates, which sets its variance as in limma-voom.
 
@@ -105,7 +106,7 @@ class Layer:
             return (total + _PRIOR_READS) / (size + _PRIOR_READS / self.mean[self.row])
         return total / size + self.mean[self.row] / 10
 
-    @property
+    @cached_property
     def relative_change(self) -> np.ndarray:
         """(rows, curves): how far each row moves from its start on each curve, relative to the usual curve.
 

@@ -33,7 +33,7 @@ class Specification:
         self.spline = None if settings.paper else SplineBasis(design, settings.kernel)
         defaults = Defaults(design, settings, motif, self.spline)
         self.slow_rate, self.defaults = defaults.slow_rate, {p.name: p for p in defaults}
-        self.parameters = overlaid(*with_one_noise(list(defaults), settings))
+        self.parameters = overlaid(*with_one_noise(list(self.defaults.values()), settings))
         self.conjugate = motif.response is None and (
             not settings.paper or all(layer.kind == "gaussian" for layer in design.layers)
         )

@@ -61,6 +61,11 @@ class Timeline:
                 "of its own. Name the one that it belongs to as `reference`, or leave it out."
             )
 
+    @property
+    def reference_curve(self) -> int:
+        """The first row of `curves` that begins from the reference's state."""
+        return int(self.has_own_start.argmin())
+
     def without_copies(self, data: TimeCourse) -> TimeCourse:
         """The data with each starting sample under only one of the conditions that list its very values."""
         early = data.samples[data.samples["time"] <= self.start]
@@ -85,7 +90,7 @@ class Timeline:
         labels = pd.MultiIndex.from_frame(samples[keys].astype(str))
         found = pd.MultiIndex.from_frame(self.curves.astype(str)).get_indexer(labels)
         shared = samples["condition"].isin(self.start_only) & (samples["time"] <= self.start)
-        return np.where(shared, self.has_own_start.argmin() if len(self.curves) else -1, found)
+        return np.where(shared, self.reference_curve if len(self.curves) else -1, found)
 
     def assumptions(self) -> list[str]:
         """What was taken to hold of the start, in sentences."""

@@ -131,9 +131,10 @@ class Panels:
     def gene(self, ax: Axes, name: str) -> None:
         for band, style in self._by_curve(self._expression[self._expression["gene"] == name]):
             self._draw(ax, band, style)
-        for points, style in self._by_curve(self._observations[self._observations["gene"] == name]):
+        observed = self._observations[self._observations["gene"] == name]
+        for points, style in self._by_curve(observed):
             draw_points(ax, points, style, self._dodge(points))
-        start = self._shared_start(self._observations[self._observations["gene"] == name])
+        start = observed[observed["condition"].isin(self.design.timeline.start_only)]
         draw_points(ax, start, Style(GREY, "", "o"), self._dodge(start))
         ax.set_title(plain(name) + ("" if name in self.design.targets else " mRNA"), fontsize="medium")
         self._time_axis(ax)
@@ -145,9 +146,6 @@ class Panels:
     def _by_curve(self, table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Style]]:
         for curve in self.curves.to_dict("records"):
             yield rows_of(table, curve), self._style(curve)
-
-    def _shared_start(self, table: pd.DataFrame) -> pd.DataFrame:
-        return table[table["condition"].isin(self.design.timeline.start_only)]
 
     def handles(self, markers: bool = False) -> dict[str, Artist]:
         """Legend entries for the curves, if the model has more than one, and for gaps."""

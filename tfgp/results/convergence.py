@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
+from tfgp.inference.mixing import ess_and_rhat
+
 
 class Convergence(NamedTuple):
     """Over the parameters, but for the offsets and sample errors, and the activity at the sampling times."""
@@ -27,8 +29,6 @@ class Convergence(NamedTuple):
 
 def convergence(idata: xr.DataTree, entries: Mapping[str, list[str]]) -> Convergence:
     """`entries` names those of each variable that counts."""
-    from arviz_stats.base import array_stats  # slow to import, and maximum likelihood never needs it
-
     posterior = idata["posterior"]
     shape = posterior.sizes["chain"], posterior.sizes["draw"]
     names = np.concatenate(list(entries.values()))
@@ -40,12 +40,7 @@ def convergence(idata: xr.DataTree, entries: Mapping[str, list[str]]) -> Converg
     divergences, total = int(idata["sample_stats"]["diverging"].sum()), shape[0] * shape[1]
     if not moves.any():
         return Convergence(divergences, total, np.inf, 1.0, "every parameter")
-    chains = chains[:, :, moves]
-    with np.errstate(all="ignore"):
-        ess = np.nan_to_num(array_stats.ess(chains, chain_axis=0, draw_axis=1), nan=1.0)
-        if len(chains) == 1:
-            chains = chains[0, : shape[1] // 2 * 2].reshape(2, -1, chains.shape[2])
-        rhat = np.nan_to_num(array_stats.rhat(chains, chain_axis=0, draw_axis=1), nan=np.inf, posinf=np.inf)
+    ess, rhat = ess_and_rhat(chains[:, :, moves])
     return Convergence(
         divergences, total, float(rhat.max()), float(ess.min()), str(names[moves][ess.argmin()])
     )

@@ -20,6 +20,7 @@ from tfgp.ops.grid import Grid
 from tfgp.results.assembly import LATENT_DIMS, by_chain, curves_group
 
 _NOT_PARAMETERS = ("activity", "effect", "standardised", "weights")
+_ALTERED = "The draws in this file do not belong to its model, so it was altered. Fit again."
 
 
 def settings(saved: dict[str, Any]) -> dict[str, Any]:
@@ -34,7 +35,7 @@ def migrate(tree: xr.DataTree, spec: Specification) -> xr.DataTree:
     names = [str(n) for n in posterior.data_vars if n not in _NOT_PARAMETERS and "_prior_" not in str(n)]
     sizes = [posterior[name][0, 0].size for name in names]
     if sum(sizes) != old.sizes["entry"]:
-        raise InputError("The draws in this file do not belong to its model, so it was altered. Fit again.")
+        raise InputError(_ALTERED)
     values = dict(zip(names, np.split(old["values"].to_numpy(), np.cumsum(sizes)[:-1], axis=1), strict=True))
     weights, scale = (np.concatenate(old[name].to_numpy()) for name in ("weights", "scale"))
     resolution, chains = json.loads(tree.attrs["facts"])["resolution"], old.sizes["chain"]
@@ -91,7 +92,7 @@ def _latent(
     features = basis.grid.interpolation(fine.nodes) @ basis.features(scales)
     own_weights = weights.reshape(len(weights), len(free), len(spec.design.tfs), -1).copy()
     if own_weights.shape[3] != basis.rank:
-        raise InputError("The draws in this file do not belong to its model, so it was altered. Fit again.")
+        raise InputError(_ALTERED)
     own_weights[:, :, :, 0] *= free[:, None]
     curves = []
     for tf in range(len(spec.design.tfs)):

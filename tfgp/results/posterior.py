@@ -100,7 +100,7 @@ class Posterior:
         if not timeline.start_only:
             return table
         # A condition that was sampled only at the start is there the same as the arms that begin from it.
-        arm = timeline.curves["condition"].iloc[timeline.has_own_start.argmin()]
+        arm = timeline.curves["condition"].iloc[timeline.reference_curve]
         start = table[(table["condition"] == arm) & (table["time"] <= timeline.start)]
         return pd.concat([table, start.assign(condition=timeline.start_only[0])], ignore_index=True)
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from tfgp.data.timecourse import ONLY_CONDITION
@@ -54,7 +55,7 @@ def realistic(
     basal = decay * (between(0.5, 1.5) if values == "gaussian" else between(30, 1000))
     strength = basal * between(0.7, 4)
     protein_decay = np.log(2) / np.median(np.diff(grid))
-    params: dict[str, Any] = {"decay": decay, "basal": basal, "delay": rng.uniform(*delays, genes)}
+    params: dict[str, Any] = {"decay": decay, "delay": rng.uniform(*delays, genes)}
     params["sensitivity"] = (
         strength * MOTIFS[motif].gain * ~is_wrong * (protein_decay if motif == "cascade" else 1)
     )
@@ -91,5 +92,5 @@ def realistic(
     }
     options |= {"motif": motif, "genes": genes, "replicates": replicates, "noise": noise, "values": values}
     simulation = simulate(activity, times, seed=int(rng.integers(2**31)), **options)
-    simulation.params["wrong"] = simulation.params["decay"].astype(bool) & is_wrong
+    simulation.params["wrong"] = pd.Series(is_wrong, simulation.params["decay"].index)
     return simulation

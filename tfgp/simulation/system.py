@@ -50,9 +50,9 @@ class System:
         solution = self._integrate(transcription, decay, first, times[-1])
         if "delay" in self.params:
             levels = [solution(times - delay)[gene] for gene, delay in enumerate(self.params["delay"])]
-        table = pd.DataFrame(
-            levels if "delay" in self.params else solution(times), self.params["basal"].index
-        )
+        else:
+            levels = solution(times)
+        table = pd.DataFrame(levels, self.params["basal"].index)
         if "mrna_level" in self.params:
             mrna = [curve(time) + self.params["mrna_level"] for time in np.maximum(times, self.start)]
             return pd.concat([pd.DataFrame([mrna], ["TF"], dtype=float), table])
