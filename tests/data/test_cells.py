@@ -58,6 +58,14 @@ def test_a_few_genes_take_their_depth_from_the_cells_totals():
     np.testing.assert_allclose(data.samples["size_factor"], sizes / np.exp(np.log(sizes).mean()))
 
 
+def test_cells_of_an_unknown_grouping_are_not_summed_unasked():
+    obs = OBS.assign(stim=["ctrl", "IFN"] * 300)
+    with pytest.raises(InputError, match='"condition": "stim"'):
+        read(COUNTS.T, obs)
+    assert read(COUNTS.T, obs, columns={"condition": "stim"}).conditions == ["ctrl", "IFN"]
+    assert read(COUNTS.T, obs, columns={"condition": None}).conditions == ["all"]
+
+
 def test_pooling_can_be_asked_for_or_declined():
     assert len(read(COUNTS.T, OBS[["time"]], pool=False, size_factors=1).samples) == 600
     few = read(COUNTS.T.iloc[:, :12], OBS[["time"]].head(12), pool=True)

@@ -51,6 +51,12 @@ def test_an_unknown_column_of_groups_is_asked_about(layout, replicates):
     assert levels_of_a(in_layout(layout, sheet, columns={"condition": "background"})) == {"WT": 3, "KO": 9}
 
 
+@pytest.mark.parametrize("header", ["growth rate", "run_condition"])
+def test_a_technical_word_does_not_hide_a_group(header):
+    with pytest.raises(InputError, match=f'"condition": "{header}"'):
+        read(LEVELS, SHEET.assign(**{header: LINES}))
+
+
 def test_groups_may_stand_in_the_first_column():
     assert read(LEVELS, SHEET.assign(strain=LINES)[["strain", "time", "sample"]]).conditions == ["WT", "KO"]
 

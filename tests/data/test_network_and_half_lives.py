@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tfgp.data import match_network, read_half_lives, read_network
+from tfgp.data import match_network, read, read_half_lives, read_network
 from tfgp.errors import FitWarning, InputError
 
 NETWORK = pd.DataFrame(
@@ -61,6 +61,7 @@ def test_the_first_edge_represses(cases, name, weights):
         {"EFFECT": ["down-regulates quantity by repression", "up-regulates"]},
         {"type": ["-", "+"]},
         {"x": [-1, 1]},
+        {"set": ["DN", "UP"]},
         {"kind": ["R", "A"], "confidence": "A"},
         {"sign": ["R", "A"]},
         {"weight": ["negative", "positive"]},
@@ -84,6 +85,7 @@ def test_signs_however_they_are_written(signs):
     [
         {"log2FC": [-2.5, 1.5]},
         {"mode": ["x", "y"]},
+        {"action": ["blocks", "drives"]},
         {"activates": [False, True]},
         {"mor": [-1, 1], "weight": [1, -1]},
     ],
@@ -212,5 +214,45 @@ def test_half_lives_from_python():
     assert read_half_lives(table, columns={"half_life": "half_life_ko"}).to_dict() == {"A": 2}
     with pytest.raises(InputError, match="logarithms"):
         read_half_lives(pd.DataFrame({"log2_half_life": 1}, ["A"]))
-    with pytest.warns(FitWarning, match="'turnover'.*taken as half-lives"):
-        read_half_lives(pd.DataFrame({"turnover": 1}, ["A"]))
+
+
+@pytest.mark.parametrize(("name", "header"), [("table.csv", "turnover"), ("decay_rates.csv", "value")])
+def test_what_may_be_rates_is_asked_about(write, name, header):
+    path = write(f"gene,{header}\nA,2\n", name)
+    with pytest.raises(InputError, match=f"'{header}' may hold half-lives or decay rates"):
+        read_half_lives(path)
+    assert read_half_lives(path, columns={"half_life": header})["A"] == 2
+    assert read_half_lives(path, columns={"decay_rate": header})["A"] == pytest.approx(np.log(2) / 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "hours"),
+    [
+        ("half_lives_min.csv", "gene,MCF7\nA,90\n", 1.5),
+        ("table.csv", "Half-lives in minutes\n\ngene,half_life,note\nA,90,\nB,9,\n", 1.5),
+        ("half_lives_min.csv", "gene,half_life (h)\nA,90\n", 90),
+        ("half_lives_day_3.csv", "gene,half_life\nA,90\n", 90),
+        ("half_lives_m.csv", "gene,half_life\nA,90\n", 90),
+    ],
+)
+def test_a_title_or_file_name_may_give_the_unit(write, name, text, hours):
+    assert read_half_lives(write(text, name), "h")["A"] == hours
+
+
+def test_bare_half_lives_far_beyond_the_experiment_are_asked_about():
+    data = read(pd.DataFrame([[100.5, 200.5]], ["A"], ["0h", "12h"]))
+    with pytest.raises(InputError, match="no unit"):
+        read_half_lives(pd.DataFrame({"half_life": 240}, ["A"]), data=data)
+    stated = read_half_lives(pd.DataFrame({"half_life (h)": 240}, ["A"]), data=data)
+    assert read_half_lives(stated, data=data)["A"] == 240
+
+
+def test_the_unsigned_edges_of_a_repressor_repress():
+    modes = ["Repression"] * 2 + ["Unknown"] * 3
+    table = pd.DataFrame(
+        {"tf": ["REST"] * 5 + ["MYC"], "target": list("ABCDEF"), "mode": [*modes, "Unknown"]}
+    )
+    with pytest.warns(FitWarning, match="4 edges"):
+        assert read_network(table)["weight"].tolist() == [-1] * 5 + [1]
+    flagged = pd.DataFrame({"tf": "REST", "target": list("ABC"), "is_repressor": [True, True, False]})
+    assert read_network(flagged)["weight"].tolist() == [-1, -1, 1]

@@ -94,4 +94,4 @@ def test_unreadable_files(tmp_path, name, content, message):
 )
 def test_mistakes_in_options(options, message):
     with pytest.raises(InputError, match=message):
-        read(pd.DataFrame({"gene": "A", "time": [0, 1], "value": [-1, 2.5]}), **options)
+        read(pd.DataFrame({"gene": "A", "time": [0, 1], "value": [-1, 250.5]}), **options)

@@ -234,7 +234,7 @@ def test_a_failed_lookup_of_a_gene_is_no_comment(write, name):
 
 def test_a_dose_of_a_thousand_is_not_a_dose_of_one():
     sheet = SHEET.assign(condition=["1"] * 3 + ["1,000"] * 3)
-    assert read(COUNTS, sheet).conditions == ["1", "1,000"]
+    assert read(COUNTS, sheet, size_factors=1).conditions == ["1", "1,000"]
 
 
 def test_an_unused_column_without_a_header_is_listed(write):

@@ -8,7 +8,7 @@ from tfgp.errors import InputError
 TABLE = pd.DataFrame(
     [
         (gene, condition, replicate, float(time), level + time + replicate / 10, 0.5 + time)
-        for gene, level in (("MDM2", 10), ("BIK", 20))
+        for gene, level in (("MDM2", 100), ("BIK", 200))
         for condition in ("wt", "ko")
         for replicate in (1, 2)
         for time in (0, 1, 4)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import tfgp
 from tfgp.data import read
 from tfgp.errors import FitWarning, InputError
 
@@ -21,12 +22,60 @@ def test_log_fold_changes(cases):
 
 @pytest.mark.parametrize(
     "rows",
-    [[[0.1, -1.2, 2.5, 1.1], [-0.2, 1.5, -0.7, 0.3]], [[7.1, 7.9, 8.8, 8.1], [10.2, 11.5, 10.7, 10.3]]],
-    ids=["ratios to a control", "microarray"],
+    [
+        [[0.1, -1.2, 2.5, 1.1], [-0.2, 1.5, -0.7, 0.3]],
+        [[-1.2, 2.1, 3.5, 2.1], [0.4, 1.1, 2.3, 1.8]],
+        [[7.1, 7.9, 8.8, 8.1], [10.2, 11.5, 10.7, 10.3]],
+        [[33.2, 28.1, 25.5, 27.1], [24.2, 22.1, 21.3, 22.8]],
+    ],
+    ids=["ratios to a control", "one negative", "microarray", "qPCR cycles"],
 )
 def test_other_logs_of_a_few_genes_are_asked_about(rows):
     with pytest.raises(InputError, match="look log-transformed"):
         read(pd.DataFrame(rows, ["A", "B"], [0, 1, 2, 4]))
+
+
+ROWS = "0,1,2,4\nA,2.1,5.2,7.7,6.1\nB,3.3,6.1,8.2,7.5\n"
+GEO = '!Series_summary\t"{}"\n!Sample_data_processing\t"{}"\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("targets_log2.csv", f"gene,{ROWS}"),
+        ("vst.csv.gz", f"gene,{ROWS}"),
+        ("table.csv", f"Expression (logCPM)\ngene,{ROWS}"),
+        ("table.csv", f"log2FC,{ROWS}"),
+        ("table.txt", GEO.format("A course", "RMA") + f"gene,{ROWS}".replace(",", "\t")),
+        ("table.csv", "gene,time,value,unit\nA,0,2.5,log2\nA,1,6.5,log2\n"),
+        ("table.csv", "gene,time,ΔCt\nA,0,2.5\nA,1,6.5\n"),
+        ("table.csv", "gene,time,value,sd\nA,0,-2.5,0.1\nA,1,1.5,0.1\n"),
+    ],
+)
+def test_whatever_speaks_of_logs_is_asked_about(write, name, text):
+    with pytest.raises(InputError, match="look log-transformed"):
+        read(write(text, name))
+    assert read(write(text, name), values="gaussian").kind == "gaussian"
+
+
+def test_the_name_of_a_worksheet_may_speak_of_logs(write, tmp_path):
+    pd.read_csv(write(f"gene,{ROWS}")).to_excel(tmp_path / "book.xlsx", sheet_name="rlog", index=False)
+    with pytest.raises(InputError, match="labelled 'rlog'"):
+        read(tmp_path / "book.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("catalog_unlogged.csv", f"gene,{ROWS}"),
+        ("table.csv", f"Cells in log phase\ngene,{ROWS}"),
+        ("table.txt", GEO.format("CT scans", "MAS5") + f"gene,{ROWS}".replace(",", "\t")),
+        ("table.csv", "gene,time,2^-ddCt\nA,0,2.1\nA,1,6.5\n"),
+        ("table.csv", "gene,time,value,sd\nA,0,2.1,0.2\nA,1,-0.3,0.2\n"),
+    ],
+)
+def test_levels_that_only_seem_to_speak_of_logs(write, name, text):
+    assert read(write(text, name)).matrix.iloc[0, 0] == 2.1
 
 
 @pytest.mark.parametrize(
@@ -103,6 +152,47 @@ def test_replicates_show_depth_beneath_a_response(seed):
         read(pd.DataFrame(rng.poisson(mean), list("ABCDE"), times))
     with pytest.raises(InputError, match="sequencing depth"):
         read(pd.DataFrame(rng.poisson(mean * rng.lognormal(0, 0.3, 12)), list("ABCDE"), times))
+
+
+def flat_counts(depths, times, genes=5):
+    rng = np.random.default_rng(0)
+    mean = rng.lognormal(6, 1, (genes, 1)) * depths * rng.gamma(100, 0.01, (genes, len(times)))
+    return pd.DataFrame(rng.poisson(mean), [f"G{number}" for number in range(genes)], times)
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        flat_counts([1, 2, 3, 1] * 2, [0, 1, 2, 4] * 2),
+        flat_counts([1, 2, 3, 1], [0, 1, 2, 4], genes=1),
+        flat_counts([1, 1.3, 1.2, 1], [0, 1, 2, 4], genes=2),
+        flat_counts([1, 3, 2], [0, 1, 2]),
+        flat_counts([1, 2, 3, 1, 3, 1, 1, 2], [0, 1, 2, 4] * 2).mask(np.eye(5, 8, dtype=bool)),
+    ],
+    ids=["the same in both replicates", "one gene", "no replicates", "three samples", "missing values"],
+)
+def test_no_model_is_built_on_what_may_be_depth(counts):
+    with pytest.raises(InputError, match=r"sequencing depth.*`size_factors`"):
+        tfgp.Linear(read(counts))
+
+
+def test_control_genes_give_the_depths():
+    depths = np.array([1, 2, 0.25, 2])
+    counts = flat_counts(depths, [0, 1, 2, 4], genes=12)
+    counts.iloc[5:] *= [1, 5, 9, 3]
+    data = read(counts, size_factors=["G0", "G1", "G2", "G3", "G4"])
+    np.testing.assert_allclose(data.samples["size_factor"], depths, rtol=0.15)
+    with pytest.raises(InputError, match="control gene 'ACTB'"):
+        read(counts, size_factors=["G0", "ACTB"])
+
+
+def test_a_long_list_of_targets_is_not_normalised_to_itself():
+    depths = np.array([1, 2, 0.25, 2] * 2)
+    counts = flat_counts(depths, [0, 1, 2, 4] * 2, genes=300)
+    np.testing.assert_allclose(read(counts).samples["size_factor"], depths, rtol=0.05)
+    response = 1 + np.random.default_rng(1).uniform(0, 4, (300, 4)) * [0, 1, 2, 1]
+    with pytest.raises(InputError, match="would remove the response"):
+        read(flat_counts(np.tile(response, 2), [0, 1, 2, 4] * 2, genes=300))
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Single cells, summed into samples: by sample and time, or by bins of pseudotime within a lineage."""
 
+import re
 from dataclasses import replace
 from functools import reduce
 from numbers import Integral
@@ -9,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from tfgp.data.anndata_input import dense
-from tfgp.data.conditions import condition_columns
+from tfgp.data.columns import columns_call, header_key
+from tfgp.data.conditions import condition_columns, is_technical
 from tfgp.data.sample_sheet import name_column
 from tfgp.data.table import Table
 from tfgp.data.values import MANY_GENES, all_whole
@@ -20,6 +22,10 @@ PSEUDOTIME = "pseudotime"
 _BINS = 12
 _MOST_REPLICATES = 20  # more rows than this to a sample are cells
 _CHUNK = 5000
+_MOST_CONDITIONS = 12
+_KINDS_OF_CELL = re.compile(
+    "cell(?!line)|cluster|leiden|louvain|snn|annot|ident|phase|doublet|predicted|^n(genes|feature)"
+)
 
 
 def holds_cells(sheet: Table) -> bool:
@@ -138,8 +144,24 @@ def _pooled_sheet(sheet: Table, names: int, groups: pd.Series, notes: list[str])
         cells[column] = sheet.numbers(column).groupby(groups).sum().to_numpy()
     varies = sheet.cells.groupby(groups).nunique(dropna=False).max() > 1
     dropped = [column for column in cells if column == names or (varies[column] and column not in depths)]
-    mixed = [sheet.headers[c] for c in dropped if c != names and c not in sheet.chosen.get("pseudotime", [])]
-    if mixed := list(filter(None, mixed)):
+    mixed = {sheet.headers[c]: c for c in dropped if c not in (names, *sheet.chosen.get("pseudotime", []))}
+    mixed.pop("", None)
+    # Cells of one named sample had one treatment. Otherwise a column of a few labels may be the treatment.
+    if not sheet.candidates("sample") or sheet.candidates("sample") == [names]:
+        for header, column in mixed.items():
+            is_known = is_technical(header) or _KINDS_OF_CELL.search(header_key(header))
+            if (
+                not is_known
+                and "condition" not in sheet.chosen
+                and sheet.cells[column].nunique() <= _MOST_CONDITIONS
+            ):
+                known = [sheet.headers[other] for other in condition_columns(sheet)]
+                raise InputError(
+                    f"In {sheet.name}, the column {header!r} tells apart cells that would be summed. Give"
+                    f" {columns_call('condition', *known, header)} if they may respond differently, or"
+                    f" {columns_call('condition', *known)} to sum them."
+                )
+    if mixed:
         notes.append(
             f"Cells were summed whatever their {listed(mixed, 8)}. To keep them apart, use `columns`."
         )

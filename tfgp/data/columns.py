@@ -42,7 +42,7 @@ _SPELLINGS = {
         "values|expression|counts?",
         "(est(imated)?|expected|raw|read)counts?|numreads",
         f"{_LOG}?(norm(ali[sz]ed)?|rel(ative)?)?(value|expr(ession)?|counts?|[tc]pm|[rf]pkm|foldchange|fc|ratio"
-        f"|intensity|signal|abundance){_LOG}?|{_LOG}|lfc",
+        f"|intensity|signal|abundance){_LOG}?|{_LOG}|lfc|rq|2?(d|δ|delta)+c[tq]",
     ],
     "sd": ["sd", "std|stdev|stddev|standarddeviation"],
     "source": ["(source|tf|regulator)(gene)?(symbol|name)", "source", "tf|regulator|transcriptionfactor"],

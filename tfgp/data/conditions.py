@@ -15,7 +15,7 @@ from tfgp.wording import listed
 _TECHNICAL_WORDS = re.compile(
     r"(lane|flowcell|flow|run|file(name)?|fastq|fq|bam|path|folder|read|rin|rqn|dv|quality|qual|q|qc|score|date"
     r"|plate|well|barcode|index|adapter|strandedness|instrument|platform|sequencer|machine|operator|technician"
-    r"|kit|layout|percent|pct|rate|mapped|comment|note|remark)s?\d*"
+    r"|kit|layout|percent|pct|mapped|mapping|alignment|duplication|comment|note|remark)s?\d*"
 )
 _TIME_IN_LABEL = re.compile(
     r"(?:(?<![a-z])(?:time|zt|tp|t|day|d|h)[ _]?)?\d+(?:\.\d+)?(?:[ _]?(?:min|hours?|hrs?|hpi|h|days?|d|m)(?![a-z]))?",
@@ -147,13 +147,22 @@ def makes_series(labels: pd.Series, design: pd.DataFrame, one_gene: pd.Series) -
     )
 
 
+def is_technical(header: str) -> bool:
+    own = words(header)
+    return any(map(_TECHNICAL_WORDS.fullmatch, own)) and not roles_among(own) & {"condition", "factor"}
+
+
 def refuse_hidden_groups(table: Table, design: pd.DataFrame, one_gene: pd.Series, used: list[int]) -> None:
     """Samples are no replicates of each other if a column that is not understood sorts them into groups."""
     if "condition" in table.chosen:
         return
     for column, header in enumerate(table.headers):
-        is_technical = any(map(_TECHNICAL_WORDS.fullmatch, words(header)))
-        if column in used or not header or is_technical or roles_among([header]) & {"value", "sd", "unit"}:
+        if (
+            column in used
+            or not header
+            or is_technical(header)
+            or roles_among([header]) & {"value", "sd", "unit"}
+        ):
             continue
         labels = table.text(column)
         if makes_series(labels, design, one_gene):

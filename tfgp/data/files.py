@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import IO
 
@@ -23,11 +23,11 @@ _OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".bz2": bz2.ope
 _WORKBOOKS = (".xlsx", ".xlsm")
 
 
-def read_file(path: Path, as_text: bool, labels: Collection[str]) -> tuple[pd.DataFrame, str]:
-    """The cells under the header, indexed by line number, and the decimal mark. `labels` head text columns."""
+def read_file(path: Path, as_text: bool, labels: Collection[str]) -> tuple[pd.DataFrame, str, list[str]]:
+    """The cells under the header, by line number; the decimal mark; and the titles. `labels` head text columns."""
     with _reading(path):
         if path.suffix.lower() in _WORKBOOKS:
-            return _read_workbook(path), "."
+            return _read_workbook(path)
         return _read_text(path, as_text, labels)
 
 
@@ -71,7 +71,7 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot read {path} ({error}). {cure}") from None
 
 
-def _read_workbook(path: Path) -> pd.DataFrame:
+def _read_workbook(path: Path) -> tuple[pd.DataFrame, str, list[str]]:
     sheets = pd.read_excel(
         path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl"
     )
@@ -85,12 +85,18 @@ def _read_workbook(path: Path) -> pd.DataFrame:
     rows = [[as_label(cell) for cell in row] for row in sheet.head(LINES_TO_INSPECT).to_numpy()]
     line = header_line(rows, path)
     sheet.index += 1
-    return sheet.iloc[line + 1 :].set_axis(rows[line], axis=1).infer_objects()
+    titles = [*map(str, filled), *map(" ".join, rows[:line])]
+    return sheet.iloc[line + 1 :].set_axis(rows[line], axis=1).infer_objects(), ".", titles
 
 
-def _read_text(path: Path, as_text: bool, named: Collection[str]) -> tuple[pd.DataFrame, str]:
+def _read_text(path: Path, as_text: bool, named: Collection[str]) -> tuple[pd.DataFrame, str, list[str]]:
     with _open(path) as file:
         layout = text_layout(file, path)
+        file.seek(0)
+        # Of all that GEO says above a table, only the processing describes its values.
+        titles = [
+            line for line in islice(file, layout.header_line) if "!" not in line[:2] or "_processing" in line
+        ]
     columns = range(len(layout.header))
     # Labels stay as typed: replicate 01 is not 1, and a gene may be called nan.
     labels = [
@@ -114,7 +120,7 @@ def _read_text(path: Path, as_text: bool, named: Collection[str]) -> tuple[pd.Da
             skipinitialspace=layout.padded or len(labels) > 1,
         )
     cells.index = pd.RangeIndex(len(cells)) + layout.header_line + 2
-    return cells.set_axis(layout.header, axis=1), layout.decimal
+    return cells.set_axis(layout.header, axis=1), layout.decimal, titles
 
 
 def _is_label(header: str) -> bool:

@@ -1,7 +1,6 @@
 """Measured mRNA half-lives."""
 
 import re
-import warnings
 from collections.abc import Mapping
 
 import numpy as np
@@ -14,15 +13,19 @@ from tfgp.data.logs import is_logged
 from tfgp.data.sources import Source, load_table, with_roles
 from tfgp.data.table import Table
 from tfgp.data.timecourse import TimeCourse
-from tfgp.data.times import in_unit_of_data, parse_time, read_times, unit_named
-from tfgp.errors import FitWarning, InputError
+from tfgp.data.times import in_unit_of_data, parse_time, read_times, unit_in_header, unit_named
+from tfgp.errors import InputError
 from tfgp.wording import listed
 
 HALF_LIFE_ROLES = ("half_life", "decay_rate")
 _HALF_LIFE = r"half ?li[fv]e|\bt ?(1 2|12|half|½)\b|\bhl\b"
 _LIFETIME = r"life ?time|mean life|\btau\b|(decay|residence) time|time constant"
-_RATE = r"\brate|\bdecay|\bdeg(radation)?\b|\bk ?(d|deg|decay)?\b|\b(lambda|gamma|delta|[λγδ])\b|\bper\b"
+_RATE = (
+    r"\brate|\bdecay|\bdeg(radation)?\b|\bk ?(d|deg\w*|decay|loss)?\b|\b(lambda|gamma|delta|[λγδ])\b|\bper\b"
+)
 _PER_TIME = r"(1\s*|[(\[])/\s*[a-z]|\b(s|min|hr?|d|day|hour)\s*(\^?\(?[-−]1|⁻¹)"
+_NO_UNIT = r"(?i)\b[a-z]\b(?![)\]])|[a-z]+ ?\d+"  # in a caption: a lone letter, or the day of `day 3`
+_LONGEST = 10  # times the experiment; longer half-lives are more likely in another unit
 _STATISTIC = r"\b(sd|se|sem|std\w*|err\w*|ci\d*|cv|lower|upper|r2|p ?val\w*)\b"
 
 
@@ -40,7 +43,9 @@ def read_half_lives(
         columns: which column is the gene, the half_life or the decay_rate.
         data: if given, its genes get the names that they have there, by whichever ID the table shares.
     """
+    span = np.inf if data is None else np.ptp(data.samples["time"]) or np.inf
     if isinstance(source, Mapping | pd.Series):
+        span = np.inf  # these are typed for the data, or were read before
         series = pd.Series(source)
         source = series.to_frame(series.name if isinstance(series.name, str) else "half_life")
         source = source.rename_axis("gene")
@@ -52,7 +57,9 @@ def read_half_lives(
         time_unit = time_unit or data.time_unit
         for _, column in names.items():  # the gene column is the last, and so wins
             genes = data.find_genes(column).fillna(genes)
-    replicates = pd.concat([_half_lives(table, c, genes, time_unit) for c in _value_columns(table)], axis=1)
+    replicates = pd.concat(
+        [_half_lives(table, c, genes, time_unit, span) for c in _value_columns(table)], axis=1
+    )
     rows = pd.DataFrame({"gene": genes, "half_life": _geometric_mean(replicates)}).dropna().drop_duplicates()
     repeated = rows["gene"].duplicated()
     if repeated.mean() > MOST_REPEATED:
@@ -106,7 +113,7 @@ def _holds_times(table: Table, column: int) -> bool:
     return any(map(parse_time, table.text(column).unique()[:50]))
 
 
-def _half_lives(table: Table, column: int, genes: pd.Series, time_unit: str | None) -> pd.Series:
+def _half_lives(table: Table, column: int, genes: pd.Series, time_unit: str | None, span: float) -> pd.Series:
     header = table.headers[column]
     if is_logged(header):
         raise InputError(
@@ -117,12 +124,33 @@ def _half_lives(table: Table, column: int, genes: pd.Series, time_unit: str | No
     if (wrong := times["number"] <= 0).any():
         row = wrong.idxmax()
         raise table.error(row, column, f"give a positive number for {genes[row]}, or leave the cell empty.")
-    if column not in table.chosen.get("half_life", []) and not _says(_HALF_LIFE, header):
-        if _says(_LIFETIME, header):
-            times["number"] *= np.log(2)
-        elif "decay_rate" in table.chosen or _says(_RATE, header) or re.search(_PER_TIME, header.lower()):
-            times["number"] = np.log(2) / times["number"]
-        elif not all(word in ("value", "time") or unit_named(word) for word in words(header)):
-            message = f"The column {header!r} of {table.name} is taken as half-lives. If it holds rates, give"
-            warnings.warn(f"{message} {columns_call('decay_rate', header)}.", FitWarning, stacklevel=3)
+    captions = [line for line in table.caption.splitlines() if _meaning(line)]
+    meaning = "half-life" if table.chosen.get("half_life") else _meaning(header)
+    if meaning == "rate" or table.chosen.get("decay_rate"):
+        times["number"] = np.log(2) / times["number"]
+    elif meaning == "lifetime":
+        times["number"] *= np.log(2)
+    elif meaning is None:
+        is_plain = all(word in ("value", "time") or unit_named(word) for word in words(header))
+        said = {_meaning(line) for line in captions}
+        if said - {"half-life"} or not (is_plain or said):
+            raise InputError(
+                f"In {table.name}, the column {header!r} may hold half-lives or decay rates. Call it half_life or"
+                f" decay_rate, or give {columns_call('half_life', header)} or {columns_call('decay_rate', header)}."
+            )
+    if times["unit"].isna().all():
+        times["unit"] = unit_in_header(re.sub(_NO_UNIT, " ", " ".join(captions).replace("_", " ")))
+    if times["unit"].isna().all() and (typical := times["number"].median()) > _LONGEST * span:
+        raise InputError(
+            f"The half-lives in {table.name} have no unit, and are about {typical:.3g} where the experiment lasts"
+            f" {span:g}. Write their unit in the header, as in 'half_life (min)'."
+        )
     return in_unit_of_data(times, time_unit, table.name).reindex(genes.index)
+
+
+def _meaning(label: str) -> str | None:
+    if _says(_HALF_LIFE, label):
+        return "half-life"
+    if _says(_LIFETIME, label):
+        return "lifetime"
+    return "rate" if _says(_RATE, label) or re.search(_PER_TIME, label.lower()) else None

@@ -8,7 +8,8 @@ import numpy as np
 from tfgp.data.columns import words
 
 _LOG_WORD = re.compile(
-    r"r?log(\d.*|e|fc|[tc]pm|[rf]pkm|counts?|fold.*|expr.*|ratio|norm.*|value)?|ln|lfc|vst|(d|δ|delta)*c[tq]"
+    r"r?log(\d.*|e|fc|[tc]pm|[rf]pkm|counts?|fold.*|expr.*|ratio|norm.*|value)?|ln|lfc|l2fc|lcpm"
+    r"|logged|logarithm\w*|vs[td]|rld|(gc)?rma|voom|(d|δ|delta)*c[tq]"
 )
 
 
@@ -27,9 +28,10 @@ class Log:
 LOGS = {"log2": Log(2), "log10": Log(10), "ln": Log(np.e), "log1p": Log(np.e, 1)}
 
 
-def is_logged(header: str) -> bool:
-    """Also true of qPCR's cycle numbers."""
-    return any(map(_LOG_WORD.fullmatch, words(header)))
+def is_logged(text: str) -> bool:
+    """Whether a header or a title names logarithms, such as qPCR's cycle numbers, and not 2^-ddCt or log phase."""
+    text = re.sub(r"(?i)2\s*(\^|\*\*).*|(mid|non|un|not)[\W_]?log|log[\W_]?(phase|spac)", " ", text)
+    return any(map(_LOG_WORD.fullmatch, words(text)))
 
 
 def log_in_header(header: str) -> Log | None:

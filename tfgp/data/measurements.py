@@ -19,6 +19,7 @@ class Measurements:
     time_unit: str | None
     sd: pd.DataFrame | None = None
     quantity: str = ""  # what the source calls its values
+    remarks: str = ""  # lines of text around them, which may hint at what they are
 
 
 def note_unused(table: Table, used: Iterable[int | None], notes: list[str]) -> None:

@@ -87,16 +87,17 @@ def _read_signs(table: Table, weights: pd.Series) -> pd.Series | None:
 
 
 def _agreed(signs: pd.Series, edges: pd.DataFrame) -> pd.Series:
-    """The sign that most of an edge's rows give it. As in DoRothEA, it activates unless they say otherwise."""
+    """The sign that most of an edge's rows give it, or else that of its TF, lest a repressor be turned over."""
     signs = np.sign(signs.groupby([edges["source"], edges["target"]]).transform("sum"))
     if len(unsigned := edges[signs == 0].drop_duplicates()):
         warnings.warn(
             f"The network has {counted(len(unsigned), 'edge')} of unknown or disputed sign, such as"
-            f" {' → '.join(unsigned.iloc[0])}. They are taken to activate.",
+            f" {' → '.join(unsigned.iloc[0])}. They are taken to activate, unless their TF mostly represses.",
             FitWarning,
             stacklevel=3,
         )
-    return signs.replace(0, 1)
+    balance = signs.mask(edges.duplicated(), 0).groupby(edges["source"]).transform("sum")
+    return signs.mask(signs == 0, np.where(balance < -1, -1, 1))
 
 
 def match_network(

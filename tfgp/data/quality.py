@@ -9,13 +9,29 @@ import pandas as pd
 
 from tfgp.data.factors import technical_factors
 from tfgp.data.outliers import find_empty, find_outliers
-from tfgp.data.size_factors import as_size_factors, expressed_genes, median_of_ratios, show_depth
-from tfgp.data.values import MANY_GENES
+from tfgp.data.size_factors import (
+    as_size_factors,
+    expressed_genes,
+    is_selection,
+    may_show_depth,
+    median_of_ratios,
+    replicate_groups,
+)
+from tfgp.data.values import FEWEST_SAMPLES, MANY_GENES
 from tfgp.errors import FitWarning, InputError, known_names
 from tfgp.wording import counted, listed
 
 _GENOME_SIZED = 500  # well-expressed genes
+_LONGEST_SELECTION = 2000  # a bacterium expresses more
 _LEAST_MEAN = {"counts": 10, "normalised": 1}
+_GIVE_DEPTHS = (
+    "Read the whole matrix, or give `size_factors`: the library sizes, the names of control genes, or 1 if the"
+    " depths are equal or the values are normalised already."
+)
+UNKNOWN_DEPTHS = (
+    f"These counts may rise and fall with sequencing depth, which cannot be estimated from fewer than {MANY_GENES}"
+    f" expressed genes. {_GIVE_DEPTHS}"
+)
 
 
 def assess_samples(
@@ -73,16 +89,22 @@ def _size_factors(
     if has_enough:
         if len(empty := overview.depths.index[overview.depths.isna()]):
             raise InputError(f"No expressed gene has a read in {listed(empty)}. Remove that from the data.")
+        may_be_selected = "library_size" not in samples and len(overview.expressed) < _LONGEST_SELECTION
+        if may_be_selected and is_selection(overview.logs, overview.depths, samples):
+            raise InputError(
+                "Most of these genes respond, so size factors estimated from them would remove the response."
+                f" {_GIVE_DEPTHS}"
+            )
         low, high = overview.depths.min(), overview.depths.max()
         notes.append(f"Size factors, estimated by median of ratios, run from {low:.2g} to {high:.2g}.")
         return overview.depths
-    request = (
-        f"size factors cannot be estimated from fewer than {MANY_GENES} expressed genes. Read the whole matrix, or"
-        " give `size_factors`: the library sizes, or 1 if the depths are equal."
-    )
-    if show_depth(counts, samples):
-        raise InputError(f"The genes rise and fall together, which may be sequencing depth, and {request}")
-    notes.append(f"The depths are taken as equal, since {request}")
+    is_shown, is_course = may_show_depth(counts, samples), len(samples) >= FEWEST_SAMPLES
+    if is_shown and is_course:
+        raise InputError(UNKNOWN_DEPTHS)
+    if is_shown or (is_course and replicate_groups(samples) is None):
+        notes.append(UNKNOWN_DEPTHS)
+        return np.nan  # such data can be looked at, and `read` refuses to hand them to an analysis
+    notes.append(f"The depths are taken as equal, since the genes show no sign of others. {_GIVE_DEPTHS}")
     warnings.warn(notes[-1], FitWarning, stacklevel=4)
     return 1.0
 

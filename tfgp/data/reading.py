@@ -18,7 +18,7 @@ from tfgp.data.genes import aliases_of, name_columns, summed
 from tfgp.data.long_table import read_long
 from tfgp.data.matrix import read_matrix, read_wide, sample_columns
 from tfgp.data.measurements import Measurements, without_empty
-from tfgp.data.quality import assess_samples
+from tfgp.data.quality import UNKNOWN_DEPTHS, assess_samples
 from tfgp.data.size_factors import given_size_factors
 from tfgp.data.sources import Source, load_sheet, load_table, with_roles
 from tfgp.data.table import Table
@@ -66,6 +66,8 @@ def read(
         options = (samples, values, size_factors, time_unit, columns, sum_repeated or None, pool, bins)
         if any(option is not None for option in options):
             raise InputError("These data are already read. Give the options when reading the original table.")
+        if source.samples["size_factor"].isna().any():
+            raise InputError(UNKNOWN_DEPTHS)
         return source
     notes: list[str] = []
     declared = declared_kind(values)
@@ -76,9 +78,9 @@ def read(
         raise InputError("Pseudotime gives order, not real time. Leave `time_unit` out.")
     data = _measurements(table, sheet, unit or time_unit, sum_repeated, notes)
     if size_factors is not None:
-        factors = given_size_factors(size_factors, data.matrix.columns)
+        factors = given_size_factors(size_factors, data)
         data = replace(data, design=data.design.assign(size_factor=factors))
-    data = without_empty(replace(data, quantity=log or data.quantity), notes)
+    data = without_empty(replace(data, quantity=log or data.quantity, remarks=_remarks(table)), notes)
     data, kind = interpret(data, declared, notes)
     if "size_factor" in data.design and kind != "counts":
         raise InputError(
@@ -135,6 +137,12 @@ def _tables(
     elif matrix is not None:
         table = table.with_columns(pd.DataFrame(dense(matrix[:]).T, columns=cells))
     return table, sheet, log, unit
+
+
+def _remarks(table: Table) -> str:
+    """What else may say what the values are: the caption, the corner of the table, and a column of units."""
+    units = [label for column in table.candidates("unit") for label in table.text(column).unique()]
+    return "\n".join([table.caption, table.headers[0], *units])
 
 
 def _is_long(table: Table, sheet: Table | None) -> bool:

@@ -10,8 +10,9 @@ from tfgp.data.table import Table
 from tfgp.errors import InputError
 
 _UP = r"activ|stimul|induc|enhanc|promotes|increas|positiv|\bup|^(?:pos|act|\+|-+>)$"
-_DOWN = r"repress|inhibit|suppress|silenc|decreas|negativ|\bdown|^(?:neg|rep|inh|[-−–]|-+\|)$"
+_DOWN = r"repress|inhibit|suppress|silenc|decreas|negativ|\bdown|\bdn\b|^(?:neg|rep|inh|[-−–]|-+\|)$"
 _UNKNOWN = r"unknown|unclear|unsigned|undefined|ambiguous|dual|both|bind.*|regulat\w+|\?|\+/?-\??|-/?\+|±"
+_MAY_BE_SIGNS = {"action", "direction", "function", "interaction", "relation", "relationship", "role"}
 _NEVER_SIGNS = {"strand", "distance", "description", "name"}
 _LETTERS = {"A": 1, "R": -1, "I": -1, "U": 0, "": 0}
 _FLAGS = {"true": 1, "t": 1, "yes": 1, "y": 1, "1": 1, "false": 0, "f": 0, "no": 0, "n": 0, "0": 0, "": 0}
@@ -73,10 +74,19 @@ def other_signs(table: Table, columns: list[int]) -> pd.Series | None:
             represses = (signs < 0) & ((text != "-") | (text == "+").any())  # a lone dash is a missing value
             if represses.any() and signs.notna().all():
                 found[header] = signs
-            elif (table.parsed(column) < 0).any() or (represses.any() and signs.notna().mean() >= 0.5):
+            elif (
+                (table.parsed(column) < 0).any()
+                or (represses.any() and signs.notna().mean() >= 0.5)
+                or (
+                    _MAY_BE_SIGNS.intersection(words(header))
+                    and text.nunique() in (2, 3)
+                    and signs.isna().any()
+                )
+            ):
                 doubtful.append(header)
     if any(sign < 0 and cells.any() for sign, cells in flags.values()):
-        return np.sign(sum(sign * cells for sign, cells in flags.values()))
+        signs = np.sign(sum(sign * cells for sign, cells in flags.values()))
+        return signs if any(sign > 0 for sign, _ in flags.values()) else signs.replace(0, 1)
     if all(
         sign > 0 for sign, _ in flags.values()
     ):  # an edge that does not activate may repress, or be unknown

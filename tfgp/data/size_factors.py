@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 
 from tfgp.data.columns import columns_call
+from tfgp.data.measurements import Measurements
 from tfgp.data.sample_sheet import match_names, name_column
 from tfgp.data.sources import load_table
-from tfgp.data.values import FEWEST_SAMPLES
-from tfgp.errors import InputError
+from tfgp.errors import InputError, known_names
 from tfgp.wording import listed
 
+type MeanSquare = tuple[Any, int]  # with its degrees of freedom
+
 _MOST_GENES = 4000
+_USUAL_CV = 0.15
 _LARGEST_SIZE_FACTOR = 100  # typically; larger numbers are library sizes
 
 
@@ -48,28 +51,73 @@ def median_of_ratios(genes: pd.DataFrame) -> pd.Series:
     return factors / np.exp(np.log(factors).mean())
 
 
-def show_depth(counts: pd.DataFrame, samples: pd.DataFrame) -> bool:
-    """Whether a few genes rise and fall together in a way that depth could explain.
+def may_show_depth(counts: pd.DataFrame, samples: pd.DataFrame) -> bool:
+    """Whether unequal depths could explain how a few genes move, by an analysis of variance of their log counts.
 
-    That is an F-test for a shift of all log counts between replicates or, without those, between any samples.
+    Depth shifts all genes alike, and only replicates can tell that from a response. So they must agree, and the
+    genes must differ from each other over time, as targets do. Without replicates any common shift counts.
     """
+    counts = counts.loc[counts.any(axis=1), samples.index]
+    groups = replicate_groups(samples)
+    if len(counts) < 2 or len(samples) < 2:
+        return False
+    logs = np.log(counts + 0.5)
+    weights = 1 / (1 / counts.mean(axis=1) + _USUAL_CV**2)  # low counts are noisy, and would hide a shift
+
+    def mean_squares(deviations: pd.DataFrame, freedom: int) -> tuple[MeanSquare, MeanSquare]:
+        """Of the shift that all genes share, and of what it leaves."""
+        shift = deviations.mul(weights, axis=0).sum() / (weights @ deviations.notna())
+        rest = weights @ ((deviations - shift) ** 2).sum(axis=1)
+        others = freedom * (len(counts) - 1)
+        return (weights.sum() * (shift**2).sum() / freedom, freedom), (rest / others, others)
+
+    centred = logs.sub(logs.mean(axis=1), axis=0)
+    if groups is None:
+        return bool(p_value(*mean_squares(centred, len(samples) - 1)) < 0.001)
+    means = centred.T.groupby(groups).transform("mean").T
+    shift, noise = mean_squares(centred - means, len(samples) - groups.nunique())
+    common, own = mean_squares(means, max(groups.nunique() - 1, 1))
+    return bool(
+        p_value(shift, noise) < 0.001 or (p_value(common, noise) < 0.001 and p_value(own, noise) > 0.05)
+    )
+
+
+def is_selection(logs: pd.DataFrame, depths: pd.Series, samples: pd.DataFrame) -> bool:
+    """Whether the genes are a list of responders, whose median rises and falls with the response.
+
+    Then the `depths` estimated from them follow the time, and so do most genes' corrected `logs` even so.
+    """
+    if (groups := replicate_groups(samples)) is None or (between := groups.nunique() - 1) == 0:
+        return False
+    rows = pd.concat([np.log(depths), logs.T], axis=1, ignore_index=True)
+    means, within = rows.groupby(groups).transform("mean"), len(rows) - groups.nunique()
+    chances = p_value(
+        (((means - rows.mean()) ** 2).sum().to_numpy() / between, between),
+        (((rows - means) ** 2).sum().to_numpy() / within, within),
+    )
+    return bool(np.ptp(means[0]) > np.log(1.5) and chances[0] < 0.01 and np.median(chances[1:]) < 0.05)
+
+
+def replicate_groups(samples: pd.DataFrame) -> pd.Series | None:
+    """Numbers each condition and time. None unless most samples have a replicate."""
+    groups = samples.groupby(["condition", "time"]).ngroup()
+    return groups if groups.duplicated(keep=False).mean() > 0.5 else None
+
+
+def p_value(effect: MeanSquare, noise: MeanSquare) -> Any:
+    """Of an F-test."""
     from scipy.special import fdtrc
 
-    logs = np.log(counts.dropna()[samples.index] + 0.5).T
-    groups = samples.groupby(["condition", "time"]).ngroup()
-    if groups.duplicated(keep=False).mean() <= 0.5:
-        groups[:] = 0
-    if logs.shape[1] < 2 or len(logs) < FEWEST_SAMPLES:
-        return False
-    residuals = (logs - logs.groupby(groups).transform("mean")).to_numpy()
-    shift = residuals.mean(axis=1, keepdims=True)
-    freedom, others = len(logs) - groups.nunique(), logs.shape[1] - 1
-    ratio = others * logs.shape[1] * np.sum(shift**2) / (np.sum((residuals - shift) ** 2) + 1e-12)
-    return bool(fdtrc(freedom, freedom * others, ratio) < 0.001)
+    return fdtrc(effect[1], noise[1], effect[0] / (noise[0] + 1e-12))
 
 
-def given_size_factors(given: Any, samples: pd.Index) -> pd.Series:
-    """The user's size factors: a table, by sample name, in the order of `samples`, or one for all."""
+def given_size_factors(given: Any, data: Measurements) -> pd.Series:
+    """The user's size factors: a table, by sample name, in the data's order, one for all, or control genes."""
+    samples = data.matrix.columns
+    if isinstance(given, list | tuple) and given and all(str(name)[:1].isalpha() for name in given):
+        names = known_names("control gene", given, set(data.names.to_numpy().ravel()))
+        controls = data.matrix.loc[data.names.isin(names).any(axis=1)]
+        return median_of_ratios(controls[controls.any(axis=1)])
     if isinstance(given, str | os.PathLike | pd.DataFrame):
         given = _from_table(given, samples)
     try:

@@ -24,17 +24,20 @@ def load_table(source: Source, what: str, as_text: bool = False, columns: Column
     """Read a path or adopt a DataFrame, without its empty rows, empty columns and comments."""
     if isinstance(source, pd.DataFrame):
         cells, name, row_word, decimal = _with_index_as_columns(source), f"the {what}", "row", "."
+        titles = [as_label(source.columns.name)]
     elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         labels = [header for headers in _header_lists(columns).values() for header in headers]
-        (cells, decimal), name, row_word = read_file(path, as_text, labels), path.name, "line"
+        (cells, decimal, titles), name, row_word = read_file(path, as_text, labels), path.name, "line"
+        titles = [path.name, *titles]
     else:
         raise InputError(f"The {what} must be a path or a DataFrame, not {type(source).__name__}.")
     headers = [re.sub(r"^Unnamed: \d+$", "", as_label(header)) for header in cells.columns]
     used = [column for column, header in enumerate(headers) if header or _is_filled(cells.iloc[:, column])]
     if len(used) < len(headers):
         cells, headers = cells.iloc[:, used], [headers[column] for column in used]
-    table = Table(cells.set_axis(range(len(headers)), axis=1), headers, name, row_word, decimal)
+    cells = cells.set_axis(range(len(headers)), axis=1)
+    table = Table(cells, headers, name, row_word, decimal, caption="\n".join(titles))
     if headers:
         table = _without_idle_rows(table)
     if table.cells.empty:

@@ -25,6 +25,7 @@ class Table:
     row_word: str = "row"
     decimal: str = "."
     chosen: dict[str, list[int]] = field(default_factory=dict)  # the user's columns for some roles
+    caption: str = ""  # in lines: the file's name, and what stands above the header
 
     def rows(self, wanted: pd.Series | np.ndarray) -> "Table":
         return replace(self, cells=self.cells[wanted])

@@ -55,6 +55,7 @@ def parse_time(label: str) -> Time | None:
     text = label.strip().lower().replace("−", "-")
     # R puts X before a header that starts with a digit.
     text = re.sub(r"^(time|t|x)[ _=]*(?=[-\d])", "", text)
+    text = re.sub(r"^ct(?=[ _]?\d)", "zt", text)  # circadian time
     text = re.sub(rf"^(hour|day|week|zt)[ _]*({_NUMBER})$", r"\2\1", text)
     if both := re.fullmatch(r"(\d+)\s*h\s*(\d+)\s*(?:m|min)", text):
         return int(both[1]) + int(both[2]) / 60, "h"

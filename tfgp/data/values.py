@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from textwrap import shorten
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from tfgp.wording import listed
 MANY_GENES = 200
 FEWEST_SAMPLES = 4  # for their spread to say anything
 LARGEST_LOG2 = 30
+_MOST_CYCLES = 45  # of a qPCR
 _NAME_THE_BASE = "set `values` to 'log2', 'log10', 'ln' or 'log1p'"
 
 
@@ -52,8 +54,8 @@ def _infer(data: Measurements, notes: list[str]) -> str:
     values = data.matrix.to_numpy()
     if sign := _sign_of_logs(data):
         raise InputError(
-            f"The values look log-transformed: {sign}. If they are, {_NAME_THE_BASE}, after changing the sign of"
-            " qPCR cycles. Set it to 'gaussian' to fit them as they are. Raw counts are best, if you have them."
+            f"The values look log-transformed: {sign}. If they are, {_NAME_THE_BASE}; for qPCR, give -ΔCt as"
+            " 'log2'. Set it to 'gaussian' to fit them as they are. Raw counts are best, if you have them."
         )
     if data.sd is not None:
         return "gaussian"
@@ -96,18 +98,22 @@ def _sign_of_logs(data: Measurements) -> str | None:
     is_genome = len(values) >= MANY_GENES and data.sd is None
     if is_genome and (np.nanmin(values) < 0 or _may_be_logs(values)):
         return span
-    if not _may_be_logs(values):
+    if np.nanmax(values) > _MOST_CYCLES:
         return None
     first = data.design[data.design["time"] == data.design["time"].min()]
     for _, samples in first.groupby("condition"):
         if data.matrix[samples.index].mean(axis=1).abs().max() < 0.01:
             return "every gene starts at 0, as log fold changes do"
-    if data.sd is None and values.shape[1] >= FEWEST_SAMPLES:
-        if np.mean(values < 0) > 0.2:
-            return f"{span}, and levels are seldom negative"
-        low, high = data.matrix.min(axis=1), data.matrix.max(axis=1)
-        if low.median() > 5 and (high / low).median() < 2:
-            return f"{span}, and each gene stays in a narrow band"
+    for remark in filter(is_logged, data.remarks.splitlines()):
+        return f"the table is labelled {shorten(remark, 80)!r}"
+    low, high = data.matrix.min(axis=1), data.matrix.max(axis=1)
+    # Noise, or the subtraction of a background, takes a level only a little below zero.
+    if data.sd is not None and (data.matrix < -5 * data.sd).any(axis=None):
+        return f"{span}, and noise does not explain the negative ones"
+    if data.sd is None and (np.mean(values < 0) > 0.2 or low.min() < -0.25 * high.median()):
+        return f"{span}, and levels are seldom negative"
+    if values.shape[1] >= FEWEST_SAMPLES and low.median() > 5 and (high / low).median() < 2:
+        return f"{span}, and each gene stays in a narrow band"
     return None
 
 
