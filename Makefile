@@ -8,7 +8,7 @@ PYTHON ?= python3.12 python3.13 python3 python python3.14 \
 # Jupyter starts whichever `python` is first on the path.
 EXECUTE := PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter execute --timeout=1200
 
-.PHONY: demo test test-slow lint figures notebooks check-notebooks benchmarks calibration validation
+.PHONY: demo test test-slow lint figures tutorial notebooks check-notebooks benchmarks calibration validation
 
 demo: $(READY)
 	$(BIN)/tfgp demo data/simulated_pulse.csv
@@ -26,6 +26,9 @@ lint: $(READY)
 
 figures: $(READY)
 	$(BIN)/python reports/paper_figures.py
+
+tutorial: $(READY)
+	$(BIN)/python docs/pictures.py
 
 notebooks: $(READY)
 	$(EXECUTE) --inplace $(NOTEBOOKS)

@@ -1,4 +1,13 @@
-"""Infer when a transcription factor was active from a time course of its targets' mRNA."""
+"""Infer when a transcription factor was active from a time course of its targets' mRNA.
+
+`read` takes your files, `screen` finds the TFs that change, and a model such as `Linear` gives one TF's activity
+over time. docs/tutorial.md works through an analysis, and `datasets` has public data to try.
+
+Example:
+    >>> data = tfgp.read("data/simulated_pulse.csv")
+    >>> fit = tfgp.Linear(data).fit("laplace", seed=1)
+    >>> fit.timing()
+"""
 
 from importlib import import_module
 from typing import Any

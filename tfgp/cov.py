@@ -94,7 +94,15 @@ class _ODECovariance(pm.gp.cov.Covariance):
 
 
 class LinearODE(_ODECovariance):
-    """dx_j/dt = sensitivity_j f(t) - decay_j x_j, with a GP on the activity f."""
+    """The covariance of dx_j/dt = sensitivity_j f(t) - decay_j x_j, with a GP on the activity f.
+
+    `lengthscale` is the GP's; `decay` and `sensitivity` have an entry for each gene. Each may be a number or a PyMC
+    variable. A row of X is a time and an output: a gene's index, or `ACTIVITY`.
+
+    Example:
+        >>> X = [[1.0, 0], [2.0, 1], [2.0, tfgp.cov.ACTIVITY]]
+        >>> tfgp.cov.LinearODE(3.0, decay=[0.5, 1.0], sensitivity=[1.0, 2.0])(X)
+    """
 
     _target_depth = 1
 

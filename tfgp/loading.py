@@ -11,10 +11,15 @@ from tfgp.results.saving import read_file, same_tables, settings_from_json, tabl
 
 
 def load(path: str | PathLike, model: Model | None = None) -> Fit:
-    """A fit that `fit.save` wrote.
+    """Open a fit that `fit.save` or `tfgp fit` wrote.
 
-    Your own response, PyMC distributions and added terms are not in the file. The draws open without them; for
-    what needs them, build the model again and pass it as `model`.
+    Args:
+        path: the .nc file.
+        model: the same model, built again. The file holds no code, so your own response, PyMC distributions and
+            added terms come back only this way. The draws open without them.
+
+    Example:
+        >>> tfgp.load(fit.save("fit.nc")).timing()
     """
     version, tree, saved, data = read_file(path)
     if version == 1:

@@ -33,13 +33,9 @@ from tfgp.wording import listed
 
 
 class Model:
-    """A motif applied to data. Printing a model shows what it assumes, and its priors.
+    """What every model shares. Make one with `Linear`, `MichaelisMenten`, `Repression`, `Cascade` or `Nonlinear`.
 
-    Args:
-        data: a `TimeCourse`, or anything that `tfgp.read` takes.
-        targets: gene names, or a network as a table or file. By default every gene.
-        settings: `tf`, `measured`, `nascent`, `period`, `half_lives`, `fixed`, `priors`, `paper` and the others
-            that docs/api.md lists.
+    Print a model to see its equations, assumptions and priors, and call `fit` to get the activity.
     """
 
     motif: Motif
@@ -47,6 +43,22 @@ class Model:
 
     @double_precision()
     def __init__(self, data: Any, targets: Any = None, **settings: Any) -> None:
+        """Set up the model. Only `data` is required; docs/api.md lists the rarer settings.
+
+        Args:
+            data: a `TimeCourse`, or anything that `tfgp.read` takes.
+            targets: gene names, or a network as a table or file. By default every gene.
+            tf: the TF's name, or several. It picks the rows of a network.
+            reference: the condition in which the activity starts at zero.
+            start: when the stimulus came, if not at time 0.
+            measured: the TF measured directly, as a table or file of time and value.
+            nascent: a `TimeCourse` of intronic or briefly labelled RNA.
+            half_lives: measured mRNA half-lives by gene, as a dict, table or file.
+            period: the length of a cycle, such as 24.
+            fixed: parameters to hold, as in {"decay": {"CDKN1A": 0.8}}.
+            priors: by their central 95% or as PyMC distributions, as in {"decay": (0.1, 2)}.
+            paper: use the equations of Gao et al. (2008) exactly.
+        """
         data, settings = read(data), {**self.defaults, "targets": targets, **settings}
         if settings.get("half_lives") is not None:
             settings["half_lives"] = read_half_lives(settings["half_lives"], data=data)
@@ -115,7 +127,10 @@ class Model:
         return conditioning.log_marginal_likelihood(self.spec, params or {})
 
     def prior_predictive(self, draws: int = 500, seed: int | None = None) -> xr.DataTree:
-        """Parameters, activity and data from the prior. `tfgp.plots.plot_predictive` draws the result."""
+        """What the model expects before it sees the data: `draws` of the parameters, activity and data.
+
+        Returns an ArviZ DataTree, which `tfgp.plots.plot_predictive` draws.
+        """
         return prior_predictive(self.spec, self.pymc, draws, seed)
 
     def description(self) -> dict[str, Any]:
@@ -142,39 +157,59 @@ def _by_own_names(value: Any, data: TimeCourse) -> Any:
 
 
 class Linear(Model):
-    """Transcription is proportional to the activity f, which is a GP.
+    """Each target's transcription is proportional to the TF's activity. Choose this model if in doubt.
 
-    Only amplitude × sensitivity is identified. Unless you fix either or give it a prior, each draw of the activity
-    has unit root mean square over the samples. Its sign is that under which the targets mostly move as listed.
+    The data give the activity's shape and not its size. So unless you fix the amplitude or a sensitivity, or give it a
+    prior, each draw has unit root mean square over the samples. Its sign is that under which the targets mostly move
+    as listed.
+
+    Example:
+        >>> tfgp.Linear(data, targets=["G1", "G2", "G3"], tf="p53", half_lives={"G1": 2.0})
     """
 
     motif = LINEAR
 
 
 class MichaelisMenten(Model):
-    """Transcription saturates as the activity exp(f) passes each gene's `michaelis` constant."""
+    """An activator whose targets level off, each as the activity passes its own `michaelis` constant.
+
+    The activity, exp(f), is a fold change from the start. Where every target saturates, its height is the prior's.
+    """
 
     motif = MICHAELIS_MENTEN
 
 
 class Repression(Model):
-    """Transcription falls as the activity exp(f) of a repressor rises."""
+    """A repressor: its targets' transcription falls as it rises, and rises as it falls.
+
+    The activity, exp(f), is the repressor's, as a fold change from the start.
+    """
 
     motif = REPRESSION
 
 
 class Cascade(Model):
-    """The GP is the mRNA y of the gene named by `tf`, which is measured. The activity is its protein f."""
+    """A TF that is controlled by its own transcription, as in development.
+
+    `tf` names its gene, which must be among the data. That mRNA is translated, and the protein is the activity.
+    """
 
     motif = CASCADE
     defaults: ClassVar[dict[str, Any]] = {"latent_start": None}
 
 
 class Nonlinear(Model):
-    """Your own response, an elementwise PyTensor expression g(f, **parameters).
+    """Your own response of transcription to the Gaussian process f. Other arguments are those of `Linear`.
 
-    `parameters` gives the prior of each of its per-gene parameters: a pair that is the central 95%, or a
-    PyMC distribution. `activity` maps f to what is shown, such as `pt.exp`; by default f itself is shown.
+    Args:
+        response: g(f, **parameters), an elementwise PyTensor expression.
+        parameters: the prior of each of g's parameters, which every gene has: a pair that is the central 95%, or a
+            PyMC distribution.
+        activity: from f to what is shown, such as `pt.exp`. By default f itself is shown.
+
+    Example:
+        >>> import pytensor.tensor as pt
+        >>> tfgp.Nonlinear(data, response=lambda f, power: pt.sigmoid(power * f), parameters={"power": (1, 4)})
     """
 
     @double_precision()

@@ -1,4 +1,13 @@
-"""Public data. Each set is downloaded on first use, unless the folder TFGP_DATA holds its files."""
+"""Public data. Each set is downloaded on first use, unless the folder TFGP_DATA holds its files.
+
+    mcf7             p53 after irradiation, by RNA-seq; with mcf7_half_lives
+    nfkb             NF-κB under three ligands, by RNA-seq; with nfkb_measured and nfkb_nascent
+    smad             Smad under TGF-β, by qPCR; with smad_measured
+    liver            the circadian clock, by RNA-seq
+    p53, lexa, mef2  the microarrays of Gao et al. (2008)
+
+Each returns a `TimeCourse`, ready for a model. `network` gives TFs and their targets.
+"""
 
 import csv
 import gzip

@@ -20,9 +20,15 @@ _ROLES = ("tf", "condition", "replicate", "time", "value", "sd")
 def read_measured(
     source: Source, time_unit: str | None = None, columns: Columns | None = None
 ) -> pd.DataFrame:
-    """A table of time and value, with tf, condition, replicate and sd where the source has them.
+    """Read direct measurements of a TF. A model's `measured` calls this itself; use it to give `columns`.
 
-    Times are converted to `time_unit`, which is that of the expression data. Rows with no value are left out.
+    Args:
+        source: a path or a DataFrame of time and value, on any linear scale.
+        time_unit: that of the expression data, to which times are converted.
+        columns: which column is the tf, condition, replicate, time, value or sd.
+
+    Returns:
+        A table of those columns that the source has, without the rows that have no value.
     """
     (table,) = with_roles([load_table(source, "measured activity", as_text=True)], columns, _ROLES)
     time, value, sd, tf = table.require("time"), _value_column(table), table.find("sd"), table.find("tf")

@@ -24,9 +24,14 @@ _ID_STYLES = {"Ensembl IDs": r"ENS[A-Z]*\d+.*", "Entrez IDs": r"\d+", "FlyBase I
 
 
 def read_network(source: Source, columns: Columns | None = None) -> pd.DataFrame:
-    """A table of source, target and weight, from a path or a DataFrame. A .gmt file's sets are the sources.
+    """Read which TF regulates which genes. Models and `screen` call this themselves; use it to give `columns`.
 
-    A negative weight means repression. `columns` says which column is the source, target, weight or sign.
+    Args:
+        source: a path or a DataFrame with a row for each TF and target, or a .gmt file, whose sets are the TFs.
+        columns: which column is the source, target, weight or sign, as in {"sign": "effect"}.
+
+    Returns:
+        A table of source, target and weight. A negative weight means repression.
     """
     if isinstance(source, str | os.PathLike) and ".gmt" in Path(str(source).lower()).suffixes:
         rows = [row for row in read_rows(Path(source).expanduser()) if row and not row[0].startswith("#")]

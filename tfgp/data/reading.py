@@ -53,7 +53,8 @@ def read(
         values: "gaussian", "counts", "normalised", or a logarithm to undo: "log2", "log10", "ln" or "log1p".
             Inferred where that is safe.
         size_factors: for counts: size factors or library sizes, as a table, by sample name or in the order of
-            the data's columns; or 1 if depths are equal. By default they are estimated from the whole matrix.
+            the data's columns; a list of control genes; or 1 if depths are equal. By default they are estimated
+            from the whole matrix.
         time_unit: the unit of times that have none. Times that have one are converted to it.
         keep: samples to keep even if they are empty or unlike all the others, or True for every sample.
         columns: which column plays which part, as in {"condition": "strain"}. A list joins several, None says
@@ -61,6 +62,12 @@ def read(
         sum_repeated: add up the rows that share a gene's name or symbol.
         pool: whether the samples are single cells, to be summed. By default the sheet shows that.
         bins: for cells, the number of bins of pseudotime in each lineage; by default 12.
+
+    Returns:
+        A `TimeCourse`. What is ambiguous raises an `InputError` that says which argument settles it.
+
+    Example:
+        >>> print(tfgp.read("data/simulated_pulse.csv", time_unit="h"))
     """
     if isinstance(source, TimeCourse):
         options = (samples, values, size_factors, time_unit, columns, sum_repeated or None, pool, bins)

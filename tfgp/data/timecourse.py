@@ -61,10 +61,12 @@ class TimeCourse:
 
     @property
     def genes(self) -> list[str]:
+        """The genes' names, in the order of `matrix`."""
         return self.matrix.index.tolist()
 
     @property
     def conditions(self) -> list[str]:
+        """The conditions' names, in order. Data with no conditions have one, called "all"."""
         return self.samples["condition"].unique().tolist()
 
     @property
@@ -98,11 +100,16 @@ class TimeCourse:
         times: tuple[float | None, float | None] | None = None,
         exclude: Iterable[str] | None = None,
     ) -> "TimeCourse":
-        """A subset, which keeps the size factors and technical factors of the whole matrix.
+        """A part of the data, which keeps the size factors and technical factors of the whole matrix.
 
-        Genes may be named by any of their IDs, and come in the order given.
-        `times` is (first, last), both included; None leaves an end open.
-        `exclude` names samples to leave out.
+        Args:
+            genes: by any of their IDs. They come in the order given.
+            conditions: the conditions to keep.
+            times: (first, last), both included; None leaves an end open.
+            exclude: samples to leave out, by their names in `samples`.
+
+        Example:
+            >>> data.select(genes=["G1", "G2"], conditions=["treated"], times=(None, 8))
         """
         rows = self.matrix.index
         if genes is not None:

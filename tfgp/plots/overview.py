@@ -10,9 +10,14 @@ from tfgp.results.posterior import Posterior
 
 
 def plot_fit(fit: Posterior, genes: Names = None, log: bool = False, conditions: Names = None) -> Figure:
-    """Each TF's activity, then `genes` with their data; by default the 12 targets with the clearest effect.
+    """A figure of each TF's activity, then of the targets with their data. `fit.plot()` is the same.
 
-    A cascade shows the TF's mRNA beside its protein. `log` puts the activity on a log axis.
+    Args:
+        genes: the targets to draw; by default the 12 with the clearest effect.
+        log: put the activity on a log axis.
+        conditions: the conditions to draw; by default all.
+
+    A cascade shows the TF's mRNA beside its protein.
     """
     panels, known = Panels(fit, conditions), fit.design.genes
     shown = strongest_targets(fit, layout.MOST_TARGETS) if genes is None else chosen("gene", genes, known)

@@ -183,7 +183,15 @@ def plot_activity(
     color: Any = None,
     label: str | None = None,
 ) -> Axes:
-    """One TF's activity (by default the first's) with its 95% band. `log` suits activities that are exp(f)."""
+    """Draw one TF's activity with its 95% band, and return the axes. `fit.plot_activity()` is the same.
+
+    Args:
+        ax: the axes to draw on; by default new ones.
+        conditions: the conditions to draw; by default all.
+        tf: which TF; by default the first.
+        log: use a log axis, which suits activities that are fold changes.
+        color, label: to tell this fit from another on the same axes.
+    """
     panels, name = Panels(fit, conditions, color, label), chosen("TF", tf, fit.design.tfs)[0]
     if log:
         panels.check_log_axis([name])
@@ -202,7 +210,10 @@ def plot_gene(
     color: Any = None,
     label: str | None = None,
 ) -> Axes:
-    """One gene's fitted level with its 95% band, and its data, with 95% error bars where their sd is known."""
+    """Draw one gene's fitted level with its 95% band and its data, and return the axes.
+
+    Data with a known sd get 95% error bars. The options are those of `plot_activity`.
+    """
     panels = Panels(fit, conditions, color, label)
     try:
         name = panels.design.data.gene_name(str(name))

@@ -19,7 +19,13 @@ from tfgp.simulation.system import System
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """Noisy `data`, and the truth behind them: `params`, noiseless `expression` and `activity()`."""
+    """A simulated experiment, and the truth behind it. `activity()` gives the true curve.
+
+    Attributes:
+        data: the noisy `TimeCourse`, ready for a model.
+        params: the true parameters, by name.
+        expression: the levels without noise, as a long table.
+    """
 
     data: TimeCourse
     params: dict[str, Any]
@@ -68,6 +74,9 @@ def simulate(
         activity: f(t), or one per condition. It is the log activity in "exponential", "michaelis_menten"
             and "repression". In "cascade" it is the TF's mRNA, observed as the gene "TF" on top of
             `params["mrna_level"]`. For several TFs it returns a vector, and their inputs add up.
+        times: when the samples are taken.
+        motif: "linear", "exponential", "michaelis_menten", "repression" or "cascade".
+        genes, replicates: how many of each.
         noise: for "gaussian" values, an SD by gene, or one number relative to each gene's noiseless SD (to
             its level, if it is flat). For "counts" and "normalised" values, the biological CV.
         params: basal, sensitivity (genes, or genes × TFs), decay, delay, michaelis, transient, protein_decay.
@@ -82,6 +91,13 @@ def simulate(
         own_input: what each gene's transcription gains besides the TF's part, as a function of time; or one
             function per condition.
         sample_error: the SD of a log-normal factor that all genes share in one sample.
+
+    Returns:
+        A `Simulation`, whose `.data` a model takes.
+
+    Example:
+        >>> from tfgp.simulation import pulse
+        >>> tfgp.simulate(pulse(12), [0, 1, 2, 4, 8, 12], genes=8, values="counts", seed=1).data
     """
     known_names("motif", [motif], MOTIFS)
     known_names("initial state", [initial], ("steady", "basal", "free"))
