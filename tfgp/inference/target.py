@@ -28,6 +28,7 @@ class Target:
     Attributes:
         collapsed: the weights can be integrated out exactly. A *position* is then θ, and otherwise θ and they.
         curves_independent: given θ, the rows of the weights are independent.
+        by_gene: given the curve and what they share, the genes' parts of the density are known apart.
         genes: the gene of each entry of θ, or -1.
         start: a θ in the bulk of the prior.
         standard: which entries of θ have a standard normal prior.
@@ -49,6 +50,7 @@ class Target:
         self._others = self._log_density_of(others)
         self._weights = model.rvs_to_values[structure.weights]
         self.curves_independent = self._weights not in ancestors([self._others])
+        self.by_gene = structure.by_gene is not None and not self.added
         self.collapsed = structure.collapsed is not None and self.curves_independent
         self.weights_shape = tuple(
             len(model.coords[dim]) for dim in model.named_vars_to_dims[structure.weights.name]
@@ -87,12 +89,11 @@ class Target:
         scaled = {self.model.rvs_to_values[rv]: self._raw[rv] * x for rv, x in self._shrinkage.items()}
         return graph_replace(list(graphs), scaled, strict=False)
 
-    def _log_density_of(self, terms: list[Tensor]) -> Tensor:
+    def _log_density_of(self, terms: list[Tensor], total: bool = True) -> Tensor:
         if not terms:
             return pt.constant(0.0)
-        return rewrite_graph(
-            self.model.logp(terms), include=(), custom_rewrite=in2out(local_check_parameter_to_ninf_switch)
-        )
+        density = self.model.logp(terms) if total else self.model.logp(terms, sum=False)[0]
+        return rewrite_graph(density, include=(), custom_rewrite=in2out(local_check_parameter_to_ninf_switch))
 
     def _of_values(self, graphs: Sequence[Tensor]) -> list[Tensor]:
         """The structure's graphs in terms of the transformed values, without the factors that cancel."""
@@ -101,7 +102,7 @@ class Target:
         ones = {x: as_data(np.ones(size)) for x, size in zip(found, cancelling.values(), strict=False)}
         return graph_replace(found[len(ones) :], ones, strict=False)
 
-    def _of_position(self, graph: Tensor, position: Tensor, with_weights: bool) -> Tensor:
+    def _of_position(self, graphs: Sequence[Tensor], position: Tensor, with_weights: bool) -> list[Tensor]:
         parts = [
             (self._raw[rv], self.slices[rv].start, shape)
             for rv, shape in zip(self.variables, self._shapes, strict=True)
@@ -116,12 +117,19 @@ class Target:
             )
             part = part.reshape(as_data(shape), ndim=len(shape)) if len(shape) > 1 else part
             replacements[value] = value.type.filter_variable(part.astype(value.dtype), allow_convert=True)
-        return graph_replace(self._of_raw([graph])[0], replacements, strict=False)
+        return graph_replace(self._of_raw(graphs), replacements, strict=False)
 
-    def _log_density(self, position: Tensor, with_weights: bool) -> Tensor:
-        structure = self.structure
-        likelihood = structure.log_likelihood if with_weights else structure.collapsed.log_likelihood  # type: ignore[union-attr]
-        rest = self._of_values([likelihood])[0] + self._others
+    def _log_density(self, position: Tensor, with_weights: bool) -> list[Tensor]:
+        """The density and then, for moving the genes one by one, each gene's part or the weights' posterior."""
+        structure, collapsed = self.structure, self.structure.collapsed
+        graphs = [structure.log_likelihood, structure.by_gene]
+        if collapsed and not with_weights:
+            graphs = [collapsed.log_likelihood, collapsed.mean.ravel(), collapsed.root.ravel()]
+        rest, *extras = self._of_values(graphs if self.by_gene else graphs[:1])
+        for rv, genes in structure.genes.items() if with_weights and self.by_gene else ():
+            terms = self._log_density_of([rv], total=False).ravel()
+            extras[0] = extras[0][as_data(genes[genes >= 0])].inc(terms[as_data(np.flatnonzero(genes >= 0))])
+        rest += self._others
         standard = np.append(self.standard, np.ones(math.prod(self.weights_shape) * with_weights))
         prior = -pt.sum(as_data(standard / 2) * position * position) - as_data(
             standard.sum() * math.log(2 * math.pi) / 2
@@ -130,19 +138,21 @@ class Target:
             rest += pt.sum(
                 pt.log(shrinkage) - (self.model.rvs_to_values[rv] ** 2 + math.log(2 * math.pi)) / 2
             )
-        return self._of_position(rest, position, with_weights) + prior
+        rest, *extras = self._of_position([rest, *extras], position, with_weights)
+        return [rest + prior, *extras]
 
     @double_precision()
-    def _compiled(self, with_weights: bool) -> Callable[[Whitening], Density]:
+    def _compiled(self, with_weights: bool) -> Callable[..., Density]:
         y = pt.dvector()
         blanks = [
             pt.tensor(dtype=str(x.dtype), shape=(None,) * x.ndim) for x in Whitening.identity(1).arrays()
         ]
-        bind = compiled_density(self._log_density(Whiten()(y, *blanks)[0], with_weights), y, blanks)
-        return lambda whitening: bind(*whitening.arrays())
+        height, *extras = self._log_density(Whiten()(y, *blanks)[0], with_weights)
+        bind = compiled_density(height, y, blanks, extras)
+        return lambda whitening, extra=0: bind(*whitening.arrays(), extra=extra)
 
     @cached_property
-    def whitened(self) -> Callable[[Whitening], Density]:
+    def whitened(self) -> Callable[..., Density]:
         """The density of y, for the position that a `Whitening` makes of it. It omits the constant Jacobian."""
         return self._compiled(with_weights=not self.collapsed)
 
@@ -151,11 +161,23 @@ class Target:
         """Of the position itself."""
         return self.whitened(Whitening.identity(len(self.position_genes)))
 
+    @cached_property
+    def density_and_genes(self) -> Density:
+        """Of θ and the weights. After the gradient comes each gene's part, but for its standard normal priors."""
+        bind = self._compiled(with_weights=True) if self.collapsed else self.whitened
+        return bind(Whitening.identity(self.size + math.prod(self.weights_shape)), self.genes.max() + 1)
+
+    @cached_property
+    def density_and_weights(self) -> Density:
+        """Of a collapsed model's θ. After the gradient come the `mean` and the `root` of the weights."""
+        curves, rank = self.weights_shape
+        return self.whitened(Whitening.identity(self.size), curves * rank * (1 + rank))
+
     @double_precision()
     def interpreted_density(self) -> Density:
         """The same, for so few calls that compiling would not pay."""
         position = pt.dvector()
-        height = self._log_density(position, not self.collapsed)
+        height = self._log_density(position, not self.collapsed)[0]
         return interpreted([position], [height, pt.grad(height, position, disconnected_inputs="ignore")])
 
     @property
@@ -200,7 +222,7 @@ class Target:
         """The θ at which these variables have these values. NaN leaves an entry free."""
         position, given = pt.dvector(), np.concatenate(list(wanted.values()))
         values = pt.concatenate([x.ravel() for x in self._of_values(list(wanted))])
-        function = interpreted([position], [self._of_position(values, position, with_weights=False)])
+        function = interpreted([position], self._of_position([values], position, with_weights=False))
         size = np.abs(given) + 1e-6 * np.abs(function(self.start)[0]) + 1e-300
 
         def misses(theta: np.ndarray) -> np.ndarray:

@@ -136,9 +136,13 @@ class Defaults:
         for name in self.motif.rates:
             yield Parameter(name, "1/time", [Prior.log_normal(rate, 1.0)])
         if self.spline:
-            yield _shared("shared_delay", self.first_gap / 3, 1.0, "time")
-            delays = [Prior.log_normal(1, 0.6)] * count
-            yield self._per_target("delay", "time", delays, Factor("shared_delay"), may_be_zero=True)
+            # A sum, with a long-tailed lag: late, indirect targets must not lengthen the delay of the prompt ones.
+            yield _shared("shared_delay", self.first_gap / 4, 1.0, "time")
+            yield _shared("shared_lag", self.first_gap / 6, 1.0, "time")
+            lags = [Prior.log_normal(1, 1.2)] * count
+            yield self._per_target(
+                "delay", "time", lags, Factor("shared_lag"), location="shared_delay", may_be_zero=True
+            )
 
     def _measured_decays(self) -> np.ndarray:
         half_lives, targets = self.settings.half_lives, self.design.targets

@@ -77,4 +77,5 @@ def _prior_text(parameter: Parameter, entry: int) -> str:
     if not isinstance(prior, Prior):
         return "~ " + str_for_dist(prior).rpartition("~")[2].strip()
     factors = "".join(f"{factor} × " for factor in parameter.factors if parameter.uses(factor)[entry])
-    return f"{'~' if prior.spread else '='} {factors}{prior}"
+    location = f"{parameter.location} + " if parameter.location and parameter.is_default[entry] else ""
+    return f"{'~' if prior.spread else '='} {location}{factors}{prior}"

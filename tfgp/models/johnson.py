@@ -14,17 +14,17 @@ from tfgp.ops.base import Tensor
 from tfgp.ops.johnson import Johnson
 
 
-def quantile(z: Tensor, scale: Tensor, coefficients: Tensor) -> Tensor:
-    """For a number or a vector, with one row of `coefficients` and one `scale` for each entry."""
+def quantile(z: Tensor, location: Tensor, scale: Tensor, coefficients: Tensor) -> Tensor:
+    """For a number or a vector, with one `location`, `scale` and row of `coefficients` for each entry."""
     if z.ndim == 1:
-        return Johnson()(z, scale, coefficients)[0]
-    return Johnson()(z[None], scale[None], coefficients[None])[0][0]
+        return Johnson()(z, location, scale, coefficients)[0]
+    return Johnson()(z[None], location[None], scale[None], coefficients[None])[0][0]
 
 
-def _parts(scale: Tensor, coefficients: Tensor) -> list[Tensor]:
+def _parts(location: Tensor, scale: Tensor, coefficients: Tensor) -> list[Tensor]:
     shift, up, down, spread, weight = (coefficients[..., i] for i in range(5))
     factor = weight * scale + 1 - weight
-    return [factor * shift, factor * up, factor * down, spread]
+    return [weight * location + factor * shift, factor * up, factor * down, spread]
 
 
 def _at(z: Tensor, *parameters: Tensor) -> Tensor:
@@ -52,49 +52,51 @@ class Standardise(Transform):
     name, ndim_supp = "z", 0
 
     def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return _standardised(value, *inputs[-2:])
+        return _standardised(value, *inputs[-3:])
 
     def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return quantile(value, *inputs[-2:])
+        return quantile(value, *inputs[-3:])
 
     def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return _log_slope(value, *inputs[-2:])
+        return _log_slope(value, *inputs[-3:])
 
 
 class _JohnsonRV(SymbolicRandomVariable):
     name, _print_name = "johnson", ("Johnson", r"\operatorname{Johnson}")
-    extended_signature = "[rng],[size],(),(k)->[rng],()"
+    extended_signature = "[rng],[size],(),(),(k)->[rng],()"
 
     @classmethod
-    def rv_op(cls, scale: Tensor, coefficients: Tensor, *, size: Any = None, rng: Any = None) -> Tensor:
+    def rv_op(
+        cls, location: Tensor, scale: Tensor, coefficients: Tensor, *, size: Any = None, rng: Any = None
+    ) -> Tensor:
         rng, size = normalize_rng_param(rng), normalize_size_param(size)
         shape = scale.shape if rv_size_is_none(size) else size
         next_rng, z = pt.random.normal(size=shape, rng=rng, dtype="float64", return_next_rng=True)
-        inputs = [rng, size, scale, coefficients]
-        return cls(inputs=inputs, outputs=[next_rng, _at(z, scale, coefficients)])(*inputs)
+        inputs = [rng, size, location, scale, coefficients]
+        return cls(inputs=inputs, outputs=[next_rng, _at(z, location, scale, coefficients)])(*inputs)
 
 
 class JohnsonDistribution(Continuous):
-    """Of (scale, coefficients), which `tfgp.ops.johnson` describes."""
+    """Of (location, scale, coefficients), which `tfgp.ops.johnson` describes."""
 
     rv_type, rv_op = _JohnsonRV, _JohnsonRV.rv_op
 
     @classmethod
-    def dist(cls, scale: Tensor, coefficients: Tensor, **kwargs: Any) -> Tensor:
-        return super().dist([scale, coefficients], **kwargs)
+    def dist(cls, *parameters: Tensor, **kwargs: Any) -> Tensor:
+        return super().dist(list(parameters), **kwargs)
 
-    def support_point(rv: Tensor, size: Tensor, scale: Tensor, coefficients: Tensor) -> Tensor:
-        return _at(pt.zeros_like(rv), scale, coefficients)
+    def support_point(rv: Tensor, size: Tensor, *parameters: Tensor) -> Tensor:
+        return _at(pt.zeros_like(rv), *parameters)
 
-    def logp(value: Tensor, scale: Tensor, coefficients: Tensor) -> Tensor:
-        z = _standardised(value, scale, coefficients)
-        density = -(z * z + math.log(2 * math.pi)) / 2 - _log_slope(z, scale, coefficients)
+    def logp(value: Tensor, *parameters: Tensor) -> Tensor:
+        z = _standardised(value, *parameters)
+        density = -(z * z + math.log(2 * math.pi)) / 2 - _log_slope(z, *parameters)
         return pt.switch(pt.isinf(z), -math.inf, density)
 
 
-def random_variable(name: str, family: str, scale: Tensor, coefficients: Tensor, dim: str | None) -> Tensor:
+def random_variable(name: str, family: str, parameters: list[Tensor], dim: str | None) -> Tensor:
     """A variable of the current model. PyMC prints and draws it as its `family`."""
-    variable = JohnsonDistribution(name, scale, coefficients, dims=dim, default_transform=Standardise())
+    variable = JohnsonDistribution(name, *parameters, dims=dim, default_transform=Standardise())
     variable.owner.op.name = family
     variable.owner.op._print_name = family, rf"\operatorname{{{family}}}"
     return variable

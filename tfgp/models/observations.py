@@ -38,6 +38,7 @@ def kept_positive(mean: Tensor, softness: Tensor) -> Tensor:
 class Likelihood(NamedTuple):
     total: Tensor
     pointwise: Tensor  # each observation's log density given the others
+    by_row: Tensor | None = None  # the parts of the total, where rows are genes that may depart
 
 
 class Observations:
@@ -100,11 +101,12 @@ class Observations:
         )
 
     def sample_error_shrinkage(self) -> Tensor:
-        """About the ratio of each sample error's posterior SD to its prior's."""
+        """About the ratio of each sample error's posterior SD to its prior's. It involves no gene's own parameter."""
         layer, values = self.layer, self.species.values
         if (sd := values.get(f"{self._prefix}sample_error_sd")) is None:
             return as_data(np.ones(len(layer.data.samples)))
-        noise = values[f"{self._prefix}noise"]
+        usual = [prior.at(0) for prior in self.species.spec.defaults[f"{self._prefix}noise"].priors]
+        noise = as_data(usual) * values.get(f"{self._prefix}shared_noise", 1.0)
         if layer.kind == "gaussian":
             unit, known = layer.scale**2, np.bincount(layer.row, layer.sd**2) / np.bincount(layer.row)
         else:
@@ -142,9 +144,13 @@ class Observations:
 
     def likelihood(self, level: Tensor) -> Likelihood:
         if self.departs:
-            outputs = mixed_model([self], [level])
+            outputs, rows = mixed_model([self], [level]), as_data(np.zeros(len(self.layer.rows)))
+            row_of_group = self.nesting.group_label // len(self.species.design.curves)
+            by_row = rows[as_data(row_of_group)].inc(outputs.by_group)
             return Likelihood(
-                outputs.log_density[0] - self.log_factor.sum(), outputs.leave_one_out - self.log_factor
+                outputs.log_density[0] - self.log_factor.sum(),
+                outputs.leave_one_out - self.log_factor,
+                by_row[as_data(self.layer.row)].inc(-self.log_factor),
             )
         mean, variance = self.moments(level)
         if self.layer.kind == "counts":

@@ -38,7 +38,8 @@ class Parameter:
     Attributes:
         priors: for each entry a `Prior`, which may be fixed, or the user's PyMC distribution.
         genes: the gene that each entry belongs to, or -1.
-        given: which entries have the user's value or prior, to which `factors` do not apply.
+        given: which entries have the user's value or prior, to which `factors` and `location` do not apply.
+        location: another parameter, of one entry, that is added to the default prior.
         floor: maximum likelihood stays above this fraction of the prior's median.
         random_effect: it keeps its prior under maximum likelihood.
         neutral: the value that `log_marginal_likelihood` takes if it is given none.
@@ -52,6 +53,7 @@ class Parameter:
     labels: list[str] = field(default_factory=lambda: [""])
     genes: np.ndarray = field(default_factory=lambda: np.array([-1]))
     factors: tuple[Factor, ...] = ()
+    location: str = ""
     positive: bool = True
     may_be_zero: bool = False
     floor: float = 0.0
@@ -78,7 +80,8 @@ class Parameter:
     @property
     def parents(self) -> list[str]:
         """The parameters that its prior depends on."""
-        return [factor.name for factor in self.factors if self.uses(factor).any()]
+        factors = [factor.name for factor in self.factors if self.uses(factor).any()]
+        return factors + [self.location] * bool(self.location and self.is_default.any())
 
     def checked(self, entry: int, value: Any) -> float:
         name = self.entry_names[entry]

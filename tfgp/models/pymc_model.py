@@ -7,8 +7,9 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from tfgp.models.dense import dense_covariance
+from tfgp.models.design import Design
 from tfgp.models.latent import KERNEL_PARAMETERS
-from tfgp.models.observations import Observations, joined, mixed_model
+from tfgp.models.observations import Likelihood, Observations, joined, mixed_model
 from tfgp.models.species import Species
 from tfgp.models.specification import Specification
 from tfgp.models.structure import Collapsed, Structure
@@ -54,11 +55,20 @@ def build(spec: Specification) -> tuple[pm.Model, Structure]:
         },
         observed=list(model.observed_RVs),
         log_likelihood=sum((own.total for own in likelihoods[1:]), likelihoods[0].total),
+        by_gene=_by_gene(design, likelihoods) if spec.spline else None,
         pointwise=likelihoods[0].pointwise,
         collapsed=_collapsed(curve, species, layers) if spec.conjugate else None,
         cancelling={variables.values["amplitude"]: len(design.tfs)} if spec.normalised.any() else {},
         latent=curve.latent,
     )
+
+
+def _by_gene(design: Design, likelihoods: list[Likelihood]) -> Tensor:
+    total: Tensor = likelihoods[0].by_row
+    for layer, own in zip(design.layers[1:], likelihoods[1:], strict=True):
+        if own.by_row is not None:
+            total = total[as_data([design.genes.index(gene) for gene in layer.rows])].inc(own.by_row)
+    return total
 
 
 class _Curve:

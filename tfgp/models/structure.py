@@ -36,6 +36,7 @@ class Structure(NamedTuple):
     ]  # for some of the standardised: their SD given the data and the other variables
     observed: list[Tensor]
     log_likelihood: Tensor  # of `observed`
+    by_gene: Tensor | None  # each gene's part of that; None in the paper's model
     pointwise: Tensor
     collapsed: Collapsed | None
     cancelling: dict[Tensor, int]  # vectors, and their lengths, that cancel once the values are transformed

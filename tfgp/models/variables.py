@@ -66,8 +66,7 @@ class Variables:
             return variable
         arguments = self._arguments(parameter, entries)
         family = priors[0].family if len({prior.family for prior in priors}) == 1 else "Johnson"
-        scale, coefficients = arguments if dim else (x[0] for x in arguments)
-        variable = random_variable(name, family, scale, coefficients, dim)
+        variable = random_variable(name, family, arguments if dim else [x[0] for x in arguments], dim)
         lowest = [math.log(parameter.floor) / prior.spread if parameter.floor else -REACH for prior in priors]
         keeps_prior = self._keep_priors or parameter.random_effect
         self.standardised[variable] = Standardised(
@@ -76,13 +75,14 @@ class Variables:
         return variable
 
     def _arguments(self, parameter: Parameter, entries: np.ndarray) -> list[Tensor]:
-        """The scale and the coefficients of some entries."""
+        """The location, the scale and the coefficients of some entries."""
         priors = [p if isinstance(p, Prior) else Prior.fixed(0) for p in parameter.priors]
         coefficients = np.column_stack(
             [[(p.shift, p.up, p.down, p.spread) for p in priors], parameter.is_default]
         )
-        scale = scale_of(parameter, self.values)
+        scale, location = scale_of(parameter, self.values), as_data(np.zeros(len(entries)))
         return [
+            location + self.values[parameter.location] if parameter.location in self.values else location,
             scale if len(entries) == len(priors) else scale[as_data(entries)],
             as_data(coefficients[entries]),
         ]

@@ -123,21 +123,26 @@ def _content(value: Any) -> Any:
 
 
 @double_precision()
-def compiled_density(log_density: Tensor, position: Tensor, blanks: Sequence[Tensor]) -> Callable:
+def compiled_density(
+    log_density: Tensor, position: Tensor, blanks: Sequence[Tensor], extras: Sequence[Tensor] = ()
+) -> Callable:
     """A function of values for `blanks`, which returns one from a position to the log density and its gradient.
 
+    With the keyword `extra`, so many entries of the vectors in `extras` follow the gradient.
     The graph's data and shared variables are read now. A graph that differs only in them compiles nothing.
     """
     arrays = {
         v: v.get_value() if isinstance(v, SharedVariable) else v.owner.inputs[0].data
-        for v in ancestors([log_density])
+        for v in ancestors([log_density, *extras])
         if isinstance(v, SharedVariable) or (v.owner and isinstance(v.owner.op, _Data))
     }
     stand_ins = {v: v.type() for v in arrays}
-    height, data = graph_replace(log_density, stand_ins, strict=False), [*stand_ins.values(), *blanks]
-    key = f"{fingerprint([*data, position, height])} {native.enabled()}"
+    height, *extras = graph_replace([log_density, *extras], stand_ins, strict=False)
+    data = [*stand_ins.values(), *blanks]
+    key = f"{fingerprint([*data, position, height, *extras])} {native.enabled()}"
     if key not in _DENSITIES:
-        _DENSITIES[key] = _compile(data, position, merged([height, pt.grad(height, position)]), key)
+        vector = pt.concatenate([pt.grad(height, position), *extras])
+        _DENSITIES[key] = _compile(data, position, merged([height, vector]), key)
     return partial(_DENSITIES[key], *arrays.values())
 
 
@@ -157,15 +162,19 @@ def _compile(data: list[Tensor], position: Tensor, outputs: list[Tensor], key: s
     if native.enabled():
         try:
             function = native.compile_density(inputs, outputs, key)
-            return lambda *arrays: native.BoundDensity(function, prepare(*arrays))
+            return lambda *arrays, extra=0: native.BoundDensity(function, prepare(*arrays), extra)
         except native.UnsupportedGraphError:
             pass
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # that an Op runs in object mode
         public = pytensor.function(inputs, outputs, mode="NUMBA", on_unused_input="ignore")
-    return lambda *arrays: partial(_finite, public, prepare(*arrays))
+    return lambda *arrays, extra=0: partial(_finite, public, prepare(*arrays), extra)
 
 
-def _finite(function: Callable, data: list[np.ndarray], position: np.ndarray) -> tuple[float, np.ndarray]:
+def _finite(
+    function: Callable, data: list[np.ndarray], extra: int, position: np.ndarray
+) -> tuple[float, np.ndarray]:
     height, gradient = function(*data, position)
-    finite = np.isfinite(height + gradient.sum())
-    return (float(height), gradient) if finite else (-np.inf, np.zeros(len(position)))
+    gradient = gradient[: len(position) + extra]
+    if np.isfinite(height + gradient.sum()):
+        return float(height), gradient
+    return -np.inf, gradient if extra else np.zeros(len(position))

@@ -79,6 +79,7 @@ def _marginal(
         precision[cell[i]] += 1 / variance[i]
         pull[cell[i]] += residual[i] / variance[i]
     log_density, local_gram, work = 0.0, np.zeros((size, size)), np.zeros(size)
+    by_group, cell_group = np.zeros(groups), np.empty(len(cell_row), np.uint64)
 
     for c in range(curves):
         first_group, first = curve_start[c], group_start[curve_start[c]]
@@ -102,7 +103,7 @@ def _marginal(
                     entry = precision[z] * work[j]
                     for k in range(size):
                         local_gram[j, k] += entry * work[k]
-            log_density += _invert(local_root[g], local_gram)
+            by_group[first_group + g] = _invert(local_root[g], local_gram)
             for z in range(begin, end):
                 row, at = uint64(cell_row[z]), uint64(z - first)
                 for j in range(size):
@@ -153,10 +154,10 @@ def _marginal(
                 for k in range(size):
                     local_mean[group, k] += work[j] * local_root[g, j, k]
             for j in range(size):
-                log_density -= local_mean[group, j] ** 2 / 2
+                by_group[group] -= local_mean[group, j] ** 2 / 2
             for z in range(group_start[group], group_start[group + 1]):
                 row, at = uint64(cell_row[z]), uint64(z - first)
-                level = width = 0.0
+                level, width, cell_group[z] = 0.0, 0.0, group
                 for k in range(rank):
                     level += reduced[at, k] * mean[c, k]
                     width += reduced[at, k] * solved[at, k]
@@ -179,18 +180,20 @@ def _marginal(
                     by_local[row, j] += work[j] * local_scale[label, j]
                     by_scale[label, j] += work[j] * local[row, j]
 
-    by_residual, by_variance, product = np.empty(len(cell)), np.empty(len(cell)), 1.0
+    by_residual, by_variance, product = np.empty(len(cell)), np.empty(len(cell)), np.ones(groups)
     for i in range(len(cell)):
-        weight = 1 / variance[i]
+        weight, own = 1 / variance[i], cell_group[cell[i]]
         misfit = (residual[i] - fitted[cell[i]]) * weight
         by_residual[i], by_variance[i] = -misfit, (misfit**2 - (1 - spread[cell[i]] * weight) * weight) / 2
-        log_density -= misfit**2 * variance[i] / 2
-        product *= 2 * math.pi * variance[i]
-        if not 1e-100 < product < 1e100:
-            product, log_density = 1.0, log_density - math.log(product) / 2
-    log_density -= math.log(product) / 2
+        by_group[own] -= misfit**2 * variance[i] / 2
+        product[own] *= 2 * math.pi * variance[i]
+        if not 1e-100 < product[own] < 1e100:
+            product[own], by_group[own] = 1.0, by_group[own] - math.log(product[own]) / 2
+    for g in range(groups):
+        by_group[g] -= math.log(product[g]) / 2
+        log_density += by_group[g]
     total = np.full(1, -math.inf if math.isnan(log_density) else log_density)
-    return total, by_design, by_local, by_scale, by_residual, by_variance, mean, root, local_mean
+    return total, by_design, by_local, by_scale, by_residual, by_variance, mean, root, local_mean, by_group
 
 
 class MixedModelOutputs(NamedTuple):
@@ -203,6 +206,7 @@ class MixedModelOutputs(NamedTuple):
     mean: Tensor  # of w given the data, (curves, rank)
     root: Tensor  # its covariance is rootᵀ·root, (curves, rank, rank)
     local_mean: Tensor  # of e given the data, (groups, size)
+    by_group: Tensor  # each group's log density, if the design has no columns
 
     @property
     def leave_one_out(self) -> Tensor:
@@ -217,7 +221,7 @@ class MixedModel(KernelOp):
     A weight is zero where `free`, which is (curves, rank), is 0. Either design may have no columns.
     """
 
-    takes, gives, differentiable = "f2 f2 f2 f1 f1 f2 i1 i1 i1 i1 i1", "f1 f2 f2 f2 f1 f1 f2 f3 f2", 5
+    takes, gives, differentiable = "f2 f2 f2 f1 f1 f2 i1 i1 i1 i1 i1", "f1 f2 f2 f2 f1 f1 f2 f3 f2 f1", 5
     kernel = staticmethod(_marginal)
 
     def pullback(self, inputs: list[Tensor], outputs: list[Tensor], cotangents: list[Tensor]) -> list[Tensor]:
