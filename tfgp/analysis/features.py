@@ -56,7 +56,7 @@ def _highest(draws: np.ndarray) -> np.ndarray:
     return np.where(median >= (median.min() + lower.max()) / 2, draws, -np.inf).argmax(axis=1)
 
 
-def _interval(draws: np.ndarray, period: float | None = None) -> np.ndarray:
+def interval(draws: np.ndarray, period: float | None = None) -> np.ndarray:
     """The median and the central 95%. Infinity stands for a time after the experiment, and comes out missing."""
     ends = np.quantile(np.minimum(draws, 1e300), [0.5, 0.025, 0.975])
     ends = np.where((ends < 1e200) & (ends[0] < 1e200), ends, np.nan)
@@ -75,7 +75,7 @@ def extremes(curves: Curves, between: Window, highest: bool) -> pd.DataFrame:
     for signed in sign * _each_curve(curves, window):
         times, draws = _from_lowest(window, signed) if period else (window, signed)
         where = draws.argmax(axis=1) if curves.spec.settings.paper else _highest(draws)
-        rows.append([_interval(times[where], period), _interval(sign * draws[np.arange(len(draws)), where])])
+        rows.append([interval(times[where], period), interval(sign * draws[np.arange(len(draws)), where])])
     return _with_intervals(_labels(curves), ("time", "height"), rows)
 
 
@@ -112,11 +112,28 @@ def _events(times: np.ndarray, draws: np.ndarray, period: float | None) -> dict[
     }
 
 
+def rise_times(times: np.ndarray, draws: np.ndarray, period: float | None) -> tuple[np.ndarray, np.ndarray]:
+    """Draws of the onset and of the peak of one curve's largest rise. Both are infinite if it shows none.
+
+    As in `extremes`, a peak at the last time means that the curve may go further.
+    """
+    risen = draws if period else np.maximum(draws - draws[:, :1], 0)
+    onset = _events(times, risen, period)["onset"]
+    if period:
+        times, draws = _from_lowest(times, draws)
+    return onset, np.where(np.isfinite(onset).any(), times[_highest(draws)], np.inf)
+
+
+def whole_window(curves: Curves) -> np.ndarray:
+    """Times fine enough to read events from."""
+    return _window(curves, None, _POINTS)
+
+
 def timing(curves: Curves, between: Window) -> pd.DataFrame:
     times, period = _window(curves, between, _POINTS), None if between else curves.spec.settings.period
     events = [_events(times, draws, period) for draws in _each_curve(curves, times)]
     rows = [
-        [_interval(own[name], None if name == "duration" else period) for name in _EVENTS] for own in events
+        [interval(own[name], None if name == "duration" else period) for name in _EVENTS] for own in events
     ]
     return _with_intervals(_labels(curves), _EVENTS, rows)
 
@@ -163,6 +180,6 @@ def lag(curves: Curves, a: str, b: str, between: Window) -> pd.DataFrame:
         lags = second - first if shown else np.full(len(first), np.inf)
         if period and shown:  # the shorter way round
             lags -= period * np.round(np.median(lags) / period)
-        rows.append(_interval(lags))
+        rows.append(interval(lags))
         probability.append(np.mean(lags > 0) if shown else np.nan)
     return _with_intervals(labels, ("lag",), rows).assign(probability=probability)
