@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+import re
 import runpy
 import shutil
 from pathlib import Path
@@ -79,3 +80,13 @@ def test_the_examples_of_docstrings_run():
     assert "fit.peaks" in examples["Fit.peaks"]
     for name, code in examples.items():
         exec(compile(code, name, "exec"), dict(given))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, section in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if section:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert section in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
