@@ -167,7 +167,7 @@ def test_cholesky_and_its_pullback():
 
 def test_johnson_pullback():
     rng = np.random.default_rng(0)
-    coefficients = rng.uniform(size=(4, 5))
+    coefficients = rng.uniform(size=(4, 6))
     assert_gradient(lambda *x: Johnson()(*x, coefficients)[0], *rng.normal(size=(2, 4)), rng.uniform(size=4))
 
 

@@ -136,10 +136,11 @@ class Defaults:
         for name in self.motif.rates:
             yield Parameter(name, "1/time", [Prior.log_normal(rate, 1.0)])
         if self.spline:
-            # A sum, with a long-tailed lag: late, indirect targets must not lengthen the delay of the prompt ones.
+            # A sum, so that late targets do not lengthen the delay of prompt ones. The lag is bounded, or a gene
+            # could follow an earlier pulse, or none, by waiting long enough.
             yield _shared("shared_delay", self.first_gap / 4, 1.0, "time")
             yield _shared("shared_lag", self.first_gap / 6, 1.0, "time")
-            lags = [Prior.log_normal(1, 1.2)] * count
+            lags = [Prior.below(3, 1, 1.3)] * count
             yield self._per_target(
                 "delay", "time", lags, Factor("shared_lag"), location="shared_delay", may_be_zero=True
             )

@@ -22,28 +22,30 @@ def quantile(z: Tensor, location: Tensor, scale: Tensor, coefficients: Tensor) -
 
 
 def _parts(location: Tensor, scale: Tensor, coefficients: Tensor) -> list[Tensor]:
-    shift, up, down, spread, weight = (coefficients[..., i] for i in range(5))
+    shift, up, down, spread, saturation, weight = (coefficients[..., i] for i in range(6))
     factor = weight * scale + 1 - weight
-    return [weight * location + factor * shift, factor * up, factor * down, spread]
+    return [weight * location + factor * shift, factor * up, factor * down, spread, saturation]
 
 
 def _at(z: Tensor, *parameters: Tensor) -> Tensor:
-    shift, up, down, spread = _parts(*parameters)
-    return shift + up * pt.exp(spread * z) - down * pt.exp(-spread * z)
+    shift, up, down, spread, saturation = _parts(*parameters)
+    return shift + up / (pt.exp(-spread * z) + saturation) - down * pt.exp(-spread * z)
 
 
 def _standardised(value: Tensor, *parameters: Tensor) -> Tensor:
     """The inverse of `quantile`."""
-    shift, up, down, spread = _parts(*parameters)
-    excess = value - shift
+    shift, up, down, spread, saturation = _parts(*parameters)
+    # As it would be without the bound, beyond which it is infinite.
+    excess = (value - shift) / pt.maximum(1 - saturation * (value - shift) / (up + down), 0)
     # The root of a quadratic in exp(spread·z), in the form that does not cancel.
     total = pt.abs(excess) + pt.sqrt(excess**2 + 4 * up * down)
     return pt.switch(excess > 0, 1, -1) * pt.log(total / (2 * pt.switch(excess > 0, up, down))) / spread
 
 
 def _log_slope(z: Tensor, *parameters: Tensor) -> Tensor:
-    _, up, down, spread = _parts(*parameters)
-    return pt.log(spread * (up * pt.exp(spread * z) + down * pt.exp(-spread * z)))
+    _, up, down, spread, saturation = _parts(*parameters)
+    growth = pt.exp(spread * z)
+    return pt.log(spread * (up * growth / (1 + saturation * growth) ** 2 + down / growth))
 
 
 class Standardise(Transform):

@@ -17,7 +17,7 @@ _NEARLY_LINEAR = 1e-4  # sinh of so small a multiple of z is z, to seven digits
 
 @dataclass(frozen=True)
 class Prior:
-    """shift + up·exp(spread·z) - down·exp(-spread·z) for a standard normal z.
+    """shift + up·g / (1 + saturation·g) - down/g, where g = exp(spread·z) for a standard normal z.
 
     One formula serves fixed values and every family, so changing a prior changes only data and compiles nothing.
     """
@@ -27,6 +27,7 @@ class Prior:
     up: float = 0.0
     down: float = 0.0
     spread: float = 0.0
+    saturation: float = 0.0
 
     @classmethod
     def fixed(cls, value: float) -> Self:
@@ -41,6 +42,12 @@ class Prior:
         if median < 0:
             return cls("LogNormal", shift, down=-median, spread=spread)
         return cls("LogNormal", shift, up=median, spread=spread)
+
+    @classmethod
+    def below(cls, highest: float, median: float, spread: float) -> Self:
+        """From 0 to `highest`, and normal in the logit of its share of that."""
+        odds = median / (highest - median)
+        return cls("LogitNormal", up=highest * odds, spread=spread, saturation=odds)
 
     @classmethod
     def signed(cls, small: float, centre: float, spread: float) -> Self:
@@ -60,7 +67,8 @@ class Prior:
 
     def at(self, z: float) -> float:
         """The value z standard deviations from the median."""
-        return self.shift + self.up * math.exp(self.spread * z) - self.down * math.exp(-self.spread * z)
+        growth = math.exp(self.spread * z)
+        return self.shift + self.up * growth / (1 + self.saturation * growth) - self.down / growth
 
     def __str__(self) -> str:
         if not self.spread:

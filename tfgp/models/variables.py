@@ -78,7 +78,7 @@ class Variables:
         """The location, the scale and the coefficients of some entries."""
         priors = [p if isinstance(p, Prior) else Prior.fixed(0) for p in parameter.priors]
         coefficients = np.column_stack(
-            [[(p.shift, p.up, p.down, p.spread) for p in priors], parameter.is_default]
+            [[(p.shift, p.up, p.down, p.spread, p.saturation) for p in priors], parameter.is_default]
         )
         scale, location = scale_of(parameter, self.values), as_data(np.zeros(len(entries)))
         return [

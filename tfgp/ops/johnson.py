@@ -1,9 +1,9 @@
-"""Johnson's distributions: increasing functions of a standard normal z.
+"""Johnson's distributions: increasing functions of a standard normal z. With g = exp(spread·z),
 
-    x = weight·location + (weight·scale + 1 - weight) · (shift + up·exp(spread·z) - down·exp(-spread·z))
+    x = weight·location + (weight·scale + 1 - weight) · (shift + up·g / (1 + saturation·g) - down/g)
 
-They include the log-normal, the sinh-normal and, as the spread goes to zero, the normal. A row of
-coefficients is shift, up, down, spread and weight. A weight of 0 makes an entry ignore `location` and `scale`.
+They include the log-normal, the sinh-normal, the bounded logit-normal and, as the spread goes to zero, the normal.
+A row of coefficients is shift, up, down, spread, saturation and weight. A weight of 0 makes an entry ignore `location` and `scale`.
 """
 
 import math
@@ -18,13 +18,14 @@ def _forward(
 ) -> tuple[np.ndarray, ...]:
     value, by_z, by_scale = np.empty(len(z)), np.empty(len(z)), np.empty(len(z))
     for i in range(len(z)):
-        spread, weight = coefficients[i, 3], coefficients[i, 4]
+        spread, weight = coefficients[i, 3], coefficients[i, 5]
         growth, factor = math.exp(spread * z[i]), weight * scale[i] + 1 - weight
-        up, down = coefficients[i, 1] * growth, coefficients[i, 2] / growth
+        room = 1 / (1 + coefficients[i, 4] * growth)
+        up, down = coefficients[i, 1] * growth * room, coefficients[i, 2] / growth
         unscaled = coefficients[i, 0] + up - down
         value[i] = weight * location[i] + factor * unscaled
-        by_z[i], by_scale[i] = factor * spread * (up + down), weight * unscaled
-    return value, by_z, coefficients[:, 4].copy(), by_scale
+        by_z[i], by_scale[i] = factor * spread * (up * room + down), weight * unscaled
+    return value, by_z, coefficients[:, 5].copy(), by_scale
 
 
 class Johnson(KernelOp):
