@@ -42,7 +42,8 @@ def test_there_is_no_cycle():
             "tfgp.inference",
             ("tfgp.models.motif", "tfgp.models.specification", "tfgp.results", "tfgp.analysis"),
         ),
-        ("tfgp.models.", ("tfgp.inference", "tfgp.results", "nutpie")),
+        ("tfgp.models.", ("tfgp.inference", "tfgp.quadrature", "tfgp.results", "nutpie")),
+        ("tfgp.quadrature", ("pymc", "tfgp.inference", "tfgp.analysis", "tfgp.genome")),
         *(
             (part, ("tfgp.fit", "tfgp.loading"))
             for part in ("tfgp.analysis", "tfgp.genome", "tfgp.plots", "tfgp.report")

@@ -48,6 +48,9 @@ class Defaults:
             self.first_gap = period / 24  # only fast kinetics pass a rhythm on, however it is sampled
         # The rate of the slowest change that the design resolves well: 1/span if it is even.
         self.slow_rate = 1 / (design.span if spline is None else 2 * spline.halfway)
+        half_life = math.sqrt(self.first_gap * design.span) / 2
+        rate = typical_decay(design.span) if spline is None else math.log(2) / half_life
+        self.usual_decay = Prior.log_normal(rate, 1.0)
 
     def __iter__(self) -> Iterator[Parameter]:
         yield from self._curve()
@@ -55,7 +58,7 @@ class Defaults:
         yield from self._transcription()
         for layer in self.design.layers:
             yield from self._calibration(layer) if layer.assay != MRNA else ()
-            yield from self._noise(layer)
+            yield from self.noise(layer)
             yield from self._offsets(layer)
             yield from self._departures(layer) if self.spline and layer.assay.of_genes else ()
 
@@ -116,9 +119,6 @@ class Defaults:
 
     def _rates(self) -> Iterator[Parameter]:
         count, factors = len(self.targets), []
-        rate = typical_decay(self.design.span)
-        if self.spline:
-            rate = math.log(2) / (math.sqrt(self.first_gap * self.design.span) / 2)
         measured = self._measured_decays()
         known = np.isfinite(measured)
         if self.spline:
@@ -129,12 +129,10 @@ class Defaults:
             # Measured half-lives differ between methods by a factor, and between replicates by about 0.4.
             yield _shared("half_life_scale", 1, 0.7)
             factors.append(Factor("half_life_scale", power=-1, where=known))
-        decays = [
-            Prior.log_normal(x, 0.4) if np.isfinite(x) else Prior.log_normal(rate, 1.0) for x in measured
-        ]
+        decays = [Prior.log_normal(x, 0.4) if np.isfinite(x) else self.usual_decay for x in measured]
         yield self._per_target("decay", "1/time", decays, *factors)
         for name in self.motif.rates:
-            yield Parameter(name, "1/time", [Prior.log_normal(rate, 1.0)])
+            yield Parameter(name, "1/time", [self.usual_decay])
         if self.spline:
             # A sum, so that late targets do not lengthen the delay of prompt ones. The lag is bounded, or a gene
             # could follow an earlier pulse, or none, by waiting long enough.
@@ -163,7 +161,7 @@ class Defaults:
     def _transcription(self) -> Iterator[Parameter]:
         """Basal and sensitivity grow with decay along a ridge, so their priors are on the ratios to it."""
         design, motif = self.design, self.motif
-        levels = self._levels(self.mrna)[: len(self.targets)]
+        levels = self.levels(self.mrna)[: len(self.targets)]
         yield self._per_target("basal", "value/time", levels, Factor("decay"), positive=False)
 
         scales = self.mrna.scale[design.link_gene] / (self.mrna.scale[-1] if motif.rates else 1.0)
@@ -193,7 +191,7 @@ class Defaults:
             transients = [Prior.normal(0, 3 * sd) for sd in self.mrna.scale[self.targets]]
             yield self._per_target("transient", "value", transients, positive=False)
 
-    def _levels(self, layer: Layer) -> list[Prior]:
+    def levels(self, layer: Layer) -> list[Prior]:
         """The level without the TF. It is positive unless the values themselves go well below zero."""
         lowest, timeline = np.nanmin(layer.normalised, axis=1), self.design.timeline
         usual = layer.first_level if timeline.start_is_sampled or not self.spline else lowest
@@ -212,7 +210,7 @@ class Defaults:
     def _calibration(self, layer: Layer) -> Iterator[Parameter]:
         """Another assay has its own baseline and scale."""
         if layer.assay == NASCENT:
-            baselines = self._levels(layer)
+            baselines = self.levels(layer)
             sizes = self.mrna.scale[pd.Index(self.design.genes).get_indexer(layer.rows)]
         else:
             baselines = [Prior.normal(*pair) for pair in zip(layer.first_level, 3 * layer.scale, strict=True)]
@@ -221,7 +219,7 @@ class Defaults:
         yield self._per_row(layer, "baseline", "value", baselines, positive=False)
         yield self._per_row(layer, "scale", "", [Prior.log_normal(x, 1.2) for x in layer.scale / sizes])
 
-    def _noise(self, layer: Layer) -> Iterator[Parameter]:
+    def noise(self, layer: Layer) -> Iterator[Parameter]:
         """An SD for Gaussian values, else a coefficient of variation."""
         gaussian, known = layer.kind == "gaussian", bool(np.all(layer.sd > 0))
         typical = 0.15 if known or not gaussian or layer.assay == MEASURED else 0.3

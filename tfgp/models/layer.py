@@ -106,6 +106,18 @@ class Layer:
             return (total + _PRIOR_READS) / (size + _PRIOR_READS / self.mean[self.row])
         return total / size + self.mean[self.row] / 10
 
+    @property
+    def variance_terms(self) -> tuple[np.ndarray, np.ndarray]:
+        """`known` and `unit` by observation. A normalised value has the variance known + (noise × unit)²."""
+        if self.kind == "gaussian":
+            return self.sd**2, np.ones(len(self.value))
+        return (self.kind == "counts") * self.level / self.size_factor, self.level
+
+    @property
+    def baseline_unit(self) -> np.ndarray:
+        """By row, what `baseline_sd` is relative to."""
+        return self.scale if self.kind == "gaussian" else np.maximum(self.first_level, self.mean / 10)
+
     @cached_property
     def relative_change(self) -> np.ndarray:
         """(rows, curves): how far each row moves from its start on each curve, relative to the usual curve.

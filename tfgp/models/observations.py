@@ -93,12 +93,8 @@ class Observations:
     @cached_property
     def variance(self) -> Tensor:
         """Of the error, where it does not depend on the curve."""
-        layer, ones = self.layer, np.ones(len(self.layer.value))
-        known = {"gaussian": layer.sd**2, "normalised": 0 * ones}.get(layer.kind)
-        known = layer.level / layer.size_factor if known is None else known
-        return as_data(known) + pt.square(
-            self.noise * as_data(ones if layer.kind == "gaussian" else layer.level)
-        )
+        known, unit = map(as_data, self.layer.variance_terms)
+        return known + pt.square(self.noise * unit)
 
     def sample_error_shrinkage(self) -> Tensor:
         """About the ratio of each sample error's posterior SD to its prior's. It involves no gene's own parameter."""

@@ -65,9 +65,9 @@ class Prior:
     def times(self, factor: float) -> Self:
         return replace(self, shift=self.shift * factor, up=self.up * factor, down=self.down * factor)
 
-    def at(self, z: float) -> float:
-        """The value z standard deviations from the median."""
-        growth = math.exp(self.spread * z)
+    def at(self, z: Any) -> Any:
+        """The value z standard deviations from the median. z may be an array."""
+        growth = math.e ** (self.spread * z)
         return self.shift + self.up * growth / (1 + self.saturation * growth) - self.down / growth
 
     def __str__(self) -> str:

@@ -130,8 +130,7 @@ class Species:
             responses = self._padded((size * self._turnover)[:, None, None] * responses)
         else:
             responses = size[:, None, None] * self.at(inputs, elapsed)[0]
-        unit = layer.scale if layer.kind == "gaussian" else np.maximum(layer.first_level, layer.mean / 10)
-        unit = unit * (np.arange(rows) < len(self.design.targets))
+        unit = layer.baseline_unit * (np.arange(rows) < len(self.design.targets))
         return responses + as_data(np.outer(unit, np.eye(shapes.shape[1] + 1)[-1]))[:, None]
 
     def departure_scales(self, layer: Layer, shapes: np.ndarray) -> Tensor:
