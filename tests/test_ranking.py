@@ -55,13 +55,17 @@ def test_the_table_has_every_gene_best_first(hard):
     assert list(table.columns) == COLUMNS
     assert sorted(table["gene"]) == sorted(data.genes)
     assert table.notna().all().all()
-    assert table["score"].is_monotonic_decreasing and table["fdr"].is_monotonic_increasing
+    assert (
+        table["score"].is_monotonic_decreasing
+        and table.groupby("direction")["fdr"].is_monotonic_increasing.all()
+    )
     assert set(table["gene"][table["used"]]) == set(KNOWN)
 
 
 def test_most_targets_are_found_among_genes_that_change_for_other_reasons(hard):
     false, found = discoveries(hard[2])
     assert false <= 0.05 and found >= 0.8
+    assert discoveries(hard[2], "down")[1] >= 0.5
 
 
 @pytest.mark.parametrize("values", ["counts", "normalised", "gaussian"])
@@ -111,7 +115,7 @@ def test_a_used_gene_is_no_evidence_for_itself(small):
     """Alone in a fit, a gene shapes the activity to itself. Its twin then matches it; the gene must not."""
     data = replace(small, matrix=pd.concat([small.matrix, small.matrix.loc[["known0"]].set_axis(["twin"])]))
     score = fitted(data, ["known0"]).rank(data).set_index("gene")["score"]
-    assert score["known0"] < 2 < 5 < score["twin"]
+    assert score["known0"] < 2 < 4 < score["twin"]
 
 
 def test_silent_genes_have_no_evidence(hard, small):

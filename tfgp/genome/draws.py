@@ -10,7 +10,7 @@ from tfgp.results.curves import Curves
 from tfgp.results.posterior import Posterior
 
 _DRAWS = 96
-_REFITS = 6  # draws of the parameters at which the activity is inferred again without some genes
+_REFITS = 4  # draws of the parameters at which the activity is inferred again without some genes
 
 
 class RankingDraws:

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 from scipy.special import logsumexp, softmax
 
 from tfgp.genome.evidence import SIZES
@@ -10,13 +11,13 @@ from tfgp.genome.scoring import Scores
 
 _EM_STEPS = 200
 _PRIOR_TARGETS = 0.5  # in genes, beside one for each size of drift
-_UNSEEN = 0.1  # a share of targets kept for effects that few others have
-_CAUTION = 2.5  # divides a target's odds, since the fitted shares take in some genes that only drift
 
 
 class Mixture(NamedTuple):
-    """The kinds, in order: targets as the prior has them, targets of each clear effect, indirect profiles, and
-    sizes of drift. Small effects get no share of their own, as they could pass for flat.
+    """The kinds, in order: targets of any clear effect, those of each one, late followers, and sizes of drift.
+
+    Only genes with a clear effect, no drift of their own and kinetics like the fitted targets' count as targets here.
+    Under a looser rule the shares would take in genes that merely drift.
     """
 
     weights: np.ndarray
@@ -40,24 +41,41 @@ class Mixture(NamedTuple):
         return sizes / sizes.sum()
 
     def undriven_prior(self, scores: Scores) -> np.ndarray:
-        weights = self.weights[-scores.undriven.shape[1] :]
+        """What a score compares with. Late followers in the targets' direction may be slow targets, so are left out."""
+        weights = self.weights[-scores.undriven.shape[1] :].copy()
+        weights[: -len(SIZES)].reshape(2, -1)[int(self.rising > 0.5)] = 0
         return weights / weights.sum()
 
     def drifting(self, scores: Scores) -> np.ndarray:
-        """Each gene's posterior probability of being neither a target nor indirect."""
-        return self._posterior(scores, self.weights)[:, -len(SIZES) :].sum(axis=1)
+        """Each gene's posterior probability of being neither a target nor a late follower."""
+        return self._posterior(scores)[:, -len(SIZES) :].sum(axis=1)
 
     def undriven(self, scores: Scores) -> np.ndarray:
-        """A cautious probability that each gene is not a target."""
-        others, weights = scores.undriven.shape[1], self.weights.copy()
-        weights[0] += _UNSEEN * weights[:-others].sum()
-        weights[:-others] /= _CAUTION
-        return self._posterior(scores, weights)[:, -others:].sum(axis=1)
+        """Each gene's posterior probability of not being a target."""
+        return self._posterior(scores)[:, -scores.undriven.shape[1] :].sum(axis=1)
 
-    def _posterior(self, scores: Scores, weights: np.ndarray) -> np.ndarray:
-        return softmax(_by_kind(scores, self.rising) + np.log(weights + 1e-300), axis=1)
+    def _posterior(self, scores: Scores) -> np.ndarray:
+        return softmax(_by_kind(scores, self.rising) + np.log(self.weights + 1e-300), axis=1)
 
 
 def _by_kind(scores: Scores, rising: float) -> np.ndarray:
-    driven = logsumexp(scores.driven + np.log([1 - rising, rising]), axis=1)
-    return np.column_stack([driven, *scores.by_height.swapaxes(0, 1), scores.undriven])
+    heights = scores.by_height.shape[2]
+    any_effect = logsumexp(scores.by_height, axis=(1, 2), b=np.array([[1 - rising], [rising]]) / heights)
+    return np.column_stack([any_effect, *scores.by_height.swapaxes(0, 1), scores.undriven])
+
+
+def false_discovery_rate(false: np.ndarray, rises: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """For genes in order of score, each with its probability of being `false`.
+
+    It is the mean of that probability among the genes that are at least as sure. Known targets are no discoveries,
+    so do not lower it. Scores favour the fitted targets' direction, so they order genes only within a direction.
+    """
+    false = false.copy()
+    for own in (rises, ~rises):
+        false[own] = isotonic_regression(false[own]).x
+    order = np.argsort(false, kind="stable")
+    false, fresh = false[order], ~used[order]
+    rate = np.where(fresh.cumsum() > 0, np.cumsum(false * fresh) / np.maximum(fresh.cumsum(), 1), false)
+    # Sure genes would otherwise carry along some that are most likely false.
+    rate = np.minimum.accumulate(np.maximum(rate, 2 * false - 1)[::-1])[::-1]
+    return rate[np.argsort(order)]

@@ -60,7 +60,7 @@ def _drawn_templates(ranker: Ranker, row: int, points: pd.DataFrame) -> tuple[np
     at_samples, at_points = np.split(templates.values, [len(ranker.samples)], axis=2)
     scorer = replace(ranker.scorer, templates=replace(templates, values=at_samples))
     evidence = Evidence(ranker.genome.profiles[np.array([row])], scorer.nuisances, scorer.drift)
-    joint, _ = scorer.joint(evidence)
+    joint, *_ = scorer.joint(evidence)
     posterior = (joint[0] * [[1 - ranker.rising[row]], [ranker.rising[row]]]).ravel()
     drawn = np.searchsorted(posterior.cumsum() / posterior.sum(), (np.arange(_DRAWS) + 0.5) / _DRAWS)
     return at_samples.reshape(len(posterior), -1)[drawn], at_points.reshape(len(posterior), -1)[drawn]

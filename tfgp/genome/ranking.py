@@ -15,7 +15,7 @@ from tfgp.genome.background import Learner, drift_factor, generic_drift
 from tfgp.genome.batches import in_batches
 from tfgp.genome.draws import RankingDraws
 from tfgp.genome.evidence import SIZES, with_level
-from tfgp.genome.mixture import Mixture
+from tfgp.genome.mixture import Mixture, false_discovery_rate
 from tfgp.genome.profiles import prepare_genome
 from tfgp.genome.scoring import Scorer, Scores, Templates, log_bayes_factor
 from tfgp.genome.shapes import Shapes, log_decay_shifts
@@ -41,7 +41,7 @@ def rank(
         direction, effect: the gene's largest change from the start if it is a target. It is a log2 fold change,
             or for Gaussian values a difference in their own unit.
         half_life, half_life_lower, half_life_upper: the median and the central 95%, if it is a target.
-        fdr: the expected share of false discoveries among the genes down to this one.
+        fdr: the expected share of false discoveries among the genes with this `fdr` or less.
         used: the fit used this gene, so it is scored against an activity inferred without it.
 
     Args:
@@ -85,7 +85,7 @@ class Ranker:
         generic, uncertainty = generic_drift(self.samples), shapes.covariance()
         unlearnt = Scorer(
             templates=shapes.templates(logged, typical_effect),
-            indirect=shapes.indirect(logged, typical_effect, self._fresh_rising),
+            indirect=shapes.indirect(logged, typical_effect),
             nuisances=self.nuisances,
             drift=drift_factor(generic, uncertainty),
             size_prior=np.full(len(SIZES), 1 / len(SIZES)),
@@ -141,7 +141,8 @@ class Ranker:
         }
         table = pd.DataFrame(columns)
         table = table.sort_values(["score", "gene"], ascending=[False, True], ignore_index=True)
-        return table.assign(fdr=_false_discovery_rate(table["fdr"].to_numpy(), table["used"].to_numpy()))
+        rises, used = (table["direction"] == "up").to_numpy(), table["used"].to_numpy()
+        return table.assign(fdr=false_discovery_rate(table["fdr"].to_numpy(), rises, used))
 
     def _score_measured(self, client: Any, progress: bool | None) -> tuple[np.ndarray, list[Scores]]:
         """Rows of the genome, and their scores in batches. The genes that the fit did not use come first."""
@@ -229,11 +230,3 @@ def _half_lives(decay: np.ndarray, log_decays: np.ndarray, shared_sd: float) -> 
         reach = np.hypot(np.log(columns[name] / columns["half_life"]), Z95 * shared_sd)
         columns[name] = columns["half_life"] * np.exp(sign * reach)
     return columns
-
-
-def _false_discovery_rate(false: np.ndarray, used: np.ndarray) -> np.ndarray:
-    """The running mean of the probability of being false. Known targets are no discoveries, so do not lower it."""
-    count = np.cumsum(~used)
-    rate = np.where(count > 0, np.cumsum(false * ~used) / np.maximum(count, 1), false)
-    # Sure genes would otherwise carry along some that are most likely false.
-    return np.minimum.accumulate(np.maximum(rate, 2 * false - 1)[::-1])[::-1]

@@ -13,6 +13,7 @@ from tfgp.genome.profiles import Profiles
 _MOST_NUMBERS = 400_000  # in one array, which then stays in the processor's cache
 # Equally likely shares of its effect by which a target strays from the equations.
 _MISFITS = np.array([0.01, 0.03, 0.06, 0.12, 0.3])
+_NO_DRIFT = np.eye(len(SIZES))[0]
 _EFFECT_SPREAD = 0.8
 CLEAR_EFFECT = 0.7  # of the typical effect
 
@@ -24,6 +25,7 @@ class Templates:
     values: np.ndarray  # (shapes, effects, samples)
     effects: np.ndarray  # at the peak: the falling ones, then as many rising
     shape_prior: np.ndarray
+    fitted_prior: np.ndarray  # the same for a gene whose decay is like the fitted targets'
     decay_index: np.ndarray  # of each shape, into `log_decays`
     log_decays: np.ndarray  # ascending; not evenly spaced under every prior
     uncertainty: np.ndarray  # each shape's SD over the activity's draws, at unit effect
@@ -33,7 +35,7 @@ class Scores(NamedTuple):
     """By gene. The second axis of the first four is the direction: down, up."""
 
     driven: np.ndarray  # log likelihood
-    by_height: np.ndarray  # (genes, 2, heights) log likelihood, at each of the clear effects
+    by_height: np.ndarray  # (genes, 2, heights) log likelihood of a target with no drift of its own
     effect: np.ndarray  # posterior mean
     decay: np.ndarray  # (genes, 2, decays) posterior
     undriven: np.ndarray  # (genes, indirect profiles, then sizes of drift) log likelihood
@@ -61,39 +63,44 @@ class Scorer:
 
     @cached_property
     def prior(self) -> np.ndarray:
-        """A target's prior given its direction, (sizes, shapes, effects)."""
-        templates, heights = self.templates, np.abs(self.templates.effects)
-        misfit = np.hypot(templates.uncertainty, _MISFITS[:, None])[:, :, None] * heights
-        return self._size_prior_with(misfit) * templates.shape_prior[:, None] * self.effect_prior
+        """A target's prior given its direction, (sizes, shapes, effects). It drifts as other genes do."""
+        return self._target_prior(self.size_prior) * self.templates.shape_prior[:, None] * self.effect_prior
+
+    @cached_property
+    def steady_prior(self) -> np.ndarray:
+        """The same given its effect, for a target that strays by its misfit alone."""
+        return self._target_prior(_NO_DRIFT) * self.templates.fitted_prior[:, None]
 
     @cached_property
     def indirect_prior(self) -> np.ndarray:
         """(sizes, indirect profiles)"""
-        return self._size_prior_with(_MISFITS[:, None] * np.abs(self.indirect).max(axis=1))
+        return _with_misfit(_NO_DRIFT, _MISFITS[:, None] * np.abs(self.indirect).max(axis=1))
 
-    def _size_prior_with(self, misfit: np.ndarray) -> np.ndarray:
-        """A gene that follows a profile drifts as others do, plus one of the misfits along the first axis."""
-        place = np.interp(np.hypot.outer(SIZES, misfit), SIZES, np.arange(len(SIZES)))
-        near = (np.maximum(1 - np.abs(place - node), 0).mean(axis=1) for node in range(len(SIZES)))
-        return np.array([np.tensordot(self.size_prior, share, 1) for share in near])
+    def _target_prior(self, size_prior: np.ndarray) -> np.ndarray:
+        templates = self.templates
+        misfit = np.hypot(templates.uncertainty, _MISFITS[:, None])[:, :, None] * np.abs(templates.effects)
+        return _with_misfit(size_prior, misfit)
 
     def __call__(self, profiles: Profiles) -> Scores:
         step = max(4, _MOST_NUMBERS // self.prior.size)
         return Scores.joined([self._score(part) for part in profiles.batches(np.arange(len(profiles)), step)])
 
-    def joint(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-        """Prior × likelihood, (genes, shapes, direction, heights), divided by exp of the second result."""
+    def joint(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Likelihood × `prior` and × `steady_prior`, as (genes, shapes, direction, heights), over exp of the last."""
         shapes, _, samples = self.templates.values.shape
         terms = evidence.log_likelihood(self.templates.values.reshape(-1, samples))
         highest = terms.max(axis=(1, 2))
         terms -= highest[:, None, None]
         np.exp(np.maximum(terms, -300, out=terms), out=terms)
-        total = np.einsum("ghk,hk->gk", terms, self.prior.reshape(len(SIZES), -1))
-        return total.reshape(len(total), shapes, 2, -1), highest
+        joint, steady = (
+            np.einsum("ghk,hk->gk", terms, prior.reshape(len(SIZES), -1)).reshape(len(terms), shapes, 2, -1)
+            for prior in (self.prior, self.steady_prior)
+        )
+        return joint, steady, highest
 
     def _score(self, profiles: Profiles) -> Scores:
         templates, evidence = self.templates, Evidence(profiles, self.nuisances, self.drift)
-        joint, highest = self.joint(evidence)
+        joint, steady, highest = self.joint(evidence)
         total = joint.sum(axis=(1, 3))
         effect = np.sum(joint.sum(axis=1) * templates.effects.reshape(2, -1), axis=2) / total
         decay = joint.sum(axis=3).mT @ np.eye(len(templates.log_decays))[templates.decay_index]
@@ -104,9 +111,16 @@ class Scorer:
             indirect = logsumexp(evidence.log_likelihood(self.indirect), axis=1, b=self.indirect_prior)
             undriven = np.hstack([indirect, undriven])
         clear = np.split(templates.effects, 2)[1] >= CLEAR_EFFECT * self.typical_effect
-        by_height = (joint.sum(axis=1) / self.effect_prior.reshape(2, -1))[:, :, clear]
+        by_height = steady.sum(axis=1)[:, :, clear]
         driven, by_height = np.log(total) + highest[:, None], np.log(by_height) + highest[:, None, None]
         return Scores(driven, by_height, effect, decay / total[:, :, None], undriven, drift)
+
+
+def _with_misfit(size_prior: np.ndarray, misfit: np.ndarray) -> np.ndarray:
+    """The prior of the size of a gene's drift plus one of the misfits along the first axis."""
+    place = np.interp(np.hypot.outer(SIZES, misfit), SIZES, np.arange(len(SIZES)))
+    near = (np.maximum(1 - np.abs(place - node), 0).mean(axis=1) for node in range(len(SIZES)))
+    return np.array([np.tensordot(size_prior, share, 1) for share in near])
 
 
 def log_bayes_factor(scores: Scores, rising: np.ndarray, undriven_prior: np.ndarray) -> np.ndarray:

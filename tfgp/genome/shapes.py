@@ -1,4 +1,4 @@
-"""What a new target of a fitted TF would look like, for each decay rate and each response."""
+"""What a new target of a fitted TF would look like, for each decay rate, delay and response."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,11 +20,13 @@ from tfgp.models.specification import Specification
 from tfgp.ops.graphs import double_precision, interpreted
 from tfgp.results.curves import Curves
 
-_DECAY_SCORES = np.linspace(-3, 3, 11)  # in prior SDs
-_DECAY_LOG_PRIOR = -(_DECAY_SCORES**2) / 2
-_INDIRECT_DECAYS = slice(1, 7, 2)  # a few of the slower ones
-_HEIGHTS = np.geomspace(1 / 8, 8, 18)  # relative to a doubling
-_RELAY_RATES = np.array([1.5, 5.0])  # per span of the experiment
+_DECAY_SCORES = np.linspace(-3.4, 2.6, 9)  # in prior SDs
+# Known targets were noticed because they respond fast, so others are expected to be slower and more varied.
+_DECAY_LOG_PRIOR = -(((_DECAY_SCORES + 0.7) / 1.3) ** 2) / 2
+_INDIRECT_DECAYS = slice(2, 7, 2)
+_HEIGHTS = np.geomspace(1 / 6, 7, 16)  # relative to a doubling
+_DELAY_QUANTILES = [0.25, 0.75]  # among the fitted targets
+_LATE = np.array([0.15, 0.3])  # beyond their usual delay, in spans of the experiment
 _FITTED_RESPONSES = 4
 _RIVAL_SHAPES = 4
 
@@ -42,7 +44,7 @@ class Shapes:
     tf: int
     points: pd.DataFrame
     sample_count: int
-    relay: float | None = None  # the decay rate of a product of the TF, if the gene follows that instead
+    late: bool = False  # whether the gene follows too late to be a direct target
 
     def templates(self, logged: bool, typical_effect: float) -> Templates:
         mean, deviations = self._normalised.mean * self.orientation, self._normalised.deviations
@@ -54,20 +56,17 @@ class Shapes:
             values = np.log(np.maximum(1 + np.expm1(effects) * mean[:, None, :], lowest))
         uncertainty = np.sqrt(np.mean(deviations**2, axis=(1, 2)))
         decay_index = np.arange(len(mean)) % len(_DECAY_SCORES)
-        return Templates(values, effects[:, 0], self._prior, decay_index, np.log(self._decays), uncertainty)
+        fitted = softmax(-(_DECAY_SCORES[decay_index] ** 2) / 2)
+        return Templates(
+            values, effects[:, 0], self._prior, fitted, decay_index, np.log(self._decays), uncertainty
+        )
 
-    def indirect(self, logged: bool, typical_effect: float, rising: float) -> np.ndarray:
-        """(profiles, points) of genes that move against the known targets, a step further downstream."""
-        if abs(rising - 0.5) < 0.25:
-            return np.empty((0, len(self.points)))
-        parts = []
-        for rate in _RELAY_RATES / self._spec.design.span:
-            templates = replace(self, relay=rate).templates(logged, typical_effect)
-            opposite = templates.effects * np.sign(0.5 - rising) >= CLEAR_EFFECT * typical_effect
-            by_response = templates.values.reshape(-1, len(_DECAY_SCORES), *templates.values.shape[1:])
-            values = by_response.mean(axis=0)[_INDIRECT_DECAYS, opposite]
-            parts.append(values.reshape(-1, len(self.points)))
-        return np.vstack(parts)
+    def indirect(self, logged: bool, typical_effect: float) -> np.ndarray:
+        """(profiles, points) of genes that follow too late to be the TF's own targets: falling, then as many rising."""
+        templates = replace(self, late=True).templates(logged, typical_effect)
+        shape = len(self._parameters), len(_LATE), len(_DECAY_SCORES), 2, len(_HEIGHTS), len(self.points)
+        values = templates.values.reshape(shape).mean(axis=0)[:, _INDIRECT_DECAYS]
+        return np.moveaxis(values[:, :, :, _HEIGHTS >= CLEAR_EFFECT], 2, 0).reshape(-1, len(self.points))
 
     def covariance(self) -> np.ndarray:
         """Between samples, of what the activity's uncertainty adds to a target of unit effect."""
@@ -131,7 +130,7 @@ class Shapes:
 
     @cached_property
     def _prior(self) -> np.ndarray:
-        return softmax(np.tile(_DECAY_LOG_PRIOR, len(self._parameters)))
+        return softmax(np.tile(_DECAY_LOG_PRIOR, len(self._parameters) * len(self._delays)))
 
     @cached_property
     def _normalised(self) -> _Normalised:
@@ -157,37 +156,34 @@ class Shapes:
             inputs = spec.motif.response(
                 pt.as_tensor(self._regulator().repeat(len(self._parameters), 0)), **own
             )
-        responses = np.arange(len(self._parameters))
-        if self.relay is not None:
-            nodes = np.tile(grid.nodes, (len(responses), 1))
-            inputs = species.solve(
-                inputs, np.full(len(responses), self.relay), pt.as_tensor(nodes), responses
-            )
-        # A draw with an earlier curve has slower targets, and a new target is slower with them.
         count, inputs = len(self.draws), interpreted([], [inputs])()[0]
-        inputs = (
-            inputs.reshape(len(responses), len(grid.nodes), count, -1)
-            .swapaxes(1, 2)
-            .reshape(-1, len(grid.nodes), len(curves))
+        inputs = inputs.reshape(-1, len(grid.nodes), count, len(curves)).swapaxes(1, 2)
+        # A draw with an earlier curve has slower targets, and a new target is slower with them.
+        source, delays, decays = np.broadcast_arrays(
+            np.arange(len(inputs) * count).reshape(-1, 1, 1, count),
+            self._delays[:, None],
+            np.outer(self._decays, np.exp(log_decay_shifts(self.draws))),
         )
-        decays = np.tile(np.outer(self._decays, np.exp(log_decay_shifts(self.draws))).ravel(), len(responses))
-        source = np.arange(len(inputs)).reshape(-1, 1, count).repeat(len(self._decays), axis=1).ravel()
+        inputs = pt.as_tensor(inputs.reshape(-1, len(grid.nodes), len(curves)))
         solved = species.solve(
-            pt.as_tensor(inputs), decays, pt.as_tensor(np.tile(times, (len(source), 1))), source
+            inputs, decays.ravel(), pt.as_tensor(times - delays.reshape(-1, 1)), source.ravel()
         )
         solved = interpreted([], [solved])()[0].reshape(-1, count, len(times), len(curves))
         solved -= solved[:, :, :1] @ averaging(curves, ["condition"])
         return solved[:, :, np.searchsorted(times, elapsed), self.points["curve"].to_numpy()]
 
     def _regulator(self) -> np.ndarray:
-        """What a target feels of the TF after the fitted targets' usual delay, (1, nodes, draws · curves)."""
-        draws, grid, period = self.draws, self.draws.grid, self._spec.settings.period
-        curves = draws.evaluate(lambda d: [d.regulator[self.tf]])[0]
-        if "delay" in draws.values:
-            earlier = grid.nodes - np.median(draws.values["delay"], axis=1)[:, None]
-            earlier = earlier % period if period else np.maximum(earlier, 0)
-            curves = np.array([grid.interpolation(own) for own in earlier]) @ curves
-        return curves.swapaxes(0, 1).reshape(1, len(grid.nodes), -1)
+        """What a target feels of the TF, (1, nodes, draws · curves)."""
+        curves = self.draws.evaluate(lambda d: [d.regulator[self.tf]])[0]
+        return curves.swapaxes(0, 1).reshape(1, len(self.draws.grid.nodes), -1)
+
+    @cached_property
+    def _delays(self) -> np.ndarray:
+        """(delays, draws), equally likely: those of the fitted targets, or well beyond them."""
+        delays = self.draws.values.get("delay", np.zeros((len(self.draws), 1)))
+        if self.late:
+            return np.median(delays, axis=1) + _LATE[:, None] / self._spec.slow_rate
+        return np.quantile(delays, _DELAY_QUANTILES if delays.any() else [0.5], axis=1)
 
 
 def log_decay_shifts(draws: Curves) -> np.ndarray:
