@@ -203,9 +203,10 @@ def test_rank_takes_several_tfs_in_turn(run, genome):
 def test_screen_finds_the_tf_and_a_cluster_gives_the_same(run, genome):
     line = f"screen {genome} --network net.csv --seed 1"
     run(f"{line} --out local")
-    assert files("local") == {"screen.csv", "activity.csv", "heatmap.png"}
+    assert files("local") == {"report.html", "screen.csv", "order.csv", "activity.csv", "heatmap.png"}
     table = pd.read_csv("local/screen.csv")
     assert table.loc[0, ["tf", "direction"]].tolist() == ["ON", "up"]
+    assert "--contrast must be two" in run(f"{line} --out o --contrast treated", status=2)
     most = table["targets"].max()
     run(f"{line} --out largest --min-targets {most}")
     assert set(pd.read_csv("largest/screen.csv")["tf"]) == set(table.loc[table["targets"] == most, "tf"])

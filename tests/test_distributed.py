@@ -57,9 +57,9 @@ def test_ranking_equals_the_local_one(client, data, tmp_path):
 
 
 def test_screening_equals_the_local_one(client, data, tmp_path):
-    local = tfgp.screen(data, network(0), seed=1)
+    local = tfgp.screen(data, network(0), seed=1, top=0)
     for own in (client, Unlucky(client, tmp_path / "lost")):
-        result = tfgp.screen(data, network(0), client=own, seed=1)
+        result = tfgp.screen(data, network(0), client=own, seed=1, top=0)
         pd.testing.assert_frame_equal(result.table, local.table, rtol=1e-9)
         pd.testing.assert_frame_equal(result.activity(), local.activity(), rtol=1e-9)
     assert (tmp_path / "lost").exists()

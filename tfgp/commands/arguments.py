@@ -158,6 +158,14 @@ FIT: Flags = {
     "cores": _flag("N", "NUTS: cores", int),
     "target_accept": _flag("P", "NUTS: target acceptance rate", _number),
 }
+SCREEN: Flags = {
+    "contrast": _flag("TREATED,CONTROL", "test the difference between two conditions", names),
+    **{name: MODEL[name] for name in ("period", "start")},
+    "reference": _flag("CONDITION", "whose starting samples the arms without any begin from"),
+    "min_targets": _flag("N", "the fewest expressed targets of a TF that is tested (default: 3)", int),
+    "top": _flag("N", "fit the first N TFs even if they are not called (default: 5)", int),
+    "seed": _flag("N", "one seed gives one result", int),
+}
 _OUTPUT: Flags = {
     "out": _flag("DIR", "the folder for the results", required=True),
     "overwrite": {
@@ -186,17 +194,10 @@ _COMMANDS: dict[str, tuple[str, dict[str, Flags]]] = {
         },
     ),
     "screen": (
-        "find the TFs of a network that change; writes screen.csv, activity.csv and heatmap.png",
+        "find the TFs of a network that change, and when; writes report.html, screen.csv and more",
         {
             "output": _OUTPUT,
-            "screening": {
-                "network": _flag("FILE", _NETWORK, required=True),
-                "min_targets": _flag(
-                    "N", "the fewest expressed targets of a TF that is tested (default: 3)", int
-                ),
-                "seed": _flag("N", "one seed gives one result", int),
-                **_SCHEDULER,
-            },
+            "screening": {"network": _flag("FILE", _NETWORK, required=True), **SCREEN, **_SCHEDULER},
             **_DATA,
         },
     ),
@@ -217,7 +218,9 @@ def flag_of(name: str) -> str:
 def with_flags(message: str) -> str:
     """The library's messages name Python arguments, such as `time_unit`. Here they are flags."""
     message = re.sub(r'`columns=\{"(\w+)": (".*?"|\[.*?\]|None)\}`', _columns_flag, message)
-    return re.sub(f"`({'|'.join(READ | SELECT | MODEL | FIT)})`", lambda match: flag_of(match[1]), message)
+    return re.sub(
+        f"`({'|'.join(READ | SELECT | MODEL | FIT | SCREEN)})`", lambda match: flag_of(match[1]), message
+    )
 
 
 def _columns_flag(call: re.Match[str]) -> str:

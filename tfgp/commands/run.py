@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 import tfgp
-from tfgp.commands.arguments import FIT, MODEL, flag_of, with_flags
+from tfgp.commands.arguments import FIT, MODEL, SCREEN, flag_of, with_flags
 from tfgp.commands.inputs import Options, build_model, given, load_network, read_data
 from tfgp.commands.output import OutputFolder
 from tfgp.data import TimeCourse, match_network
@@ -69,12 +69,17 @@ def screen(options: Options) -> None:
     data, network = read_data(options), load_network(options)
     match_network(network, data)
     with _client(options) as client:
-        result = tfgp.screen(data, network, client=client, **given(options, ["seed", "min_targets"]))
+        result = tfgp.screen(data, network, client=client, **given(options, SCREEN))
     print(result)
+    _print_findings(result.check())
     with out.writing() as folder:
         _write_table(result.table, folder / "screen.csv")
         _write_table(result.activity(), folder / "activity.csv")
-        _write_figure(result.plot(), folder / "heatmap.png")
+        _write_table(result.order(), folder / "order.csv")
+        result.report(folder / "report.html")
+        if result.fits:
+            _write_figure(result.plot(), folder / "heatmap.png")
+    print(f"Open {out.path / 'report.html'} in a browser.")
 
 
 def _fitted(data: TimeCourse, options: Options) -> "Fit":
@@ -87,12 +92,15 @@ def _fitted(data: TimeCourse, options: Options) -> "Fit":
     with warnings.catch_warnings(action="ignore", category=FitWarning):  # they are among the findings
         result = model.fit(**given(options, FIT))
     print(f"Fitted by {result.method} with seed {result.seed}.")
-    findings = result.check()
+    _print_findings(result.check())
+    return result
+
+
+def _print_findings(findings: pd.DataFrame) -> None:
     for severity, message in zip(findings["severity"], findings["message"], strict=True):
         print(f"{'Warning' if severity == 'serious' else 'Note'}: {with_flags(message)}")
     if findings.empty:
         print("The checks found nothing wrong.")
-    return result
 
 
 def _client(options: Options) -> AbstractContextManager[Any]:

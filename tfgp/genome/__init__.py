@@ -1,5 +1,5 @@
-"""The tools that look at every gene: `ranking` for a fitted TF's targets, and `screening` for a network's TFs.
+"""The tools that look at every gene: `screening` for a network's TFs, and `ranking` for a fitted TF's targets.
 
-Both stand on `profiles`, `evidence` and `batches`. Only the screen uses `deconvolution` and `regulons`, and the
-other modules serve the ranking.
+The screen goes from `comparison` and `changes` through `regulons` and `overlap` to `regulon_fit`, and ends in
+`screen_table` and `screen_result`. Both tools use `batches`, and the other modules serve the ranking.
 """

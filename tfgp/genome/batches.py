@@ -16,7 +16,12 @@ def split(items: Any, size: int) -> list:
 
 
 def in_batches[Batch, Result](
-    work: Callable[[Batch], Result], batches: Sequence[Batch], label: str, client: Any, progress: bool | None
+    work: Callable[[Batch], Result],
+    batches: Sequence[Batch],
+    label: str,
+    client: Any,
+    progress: bool | None,
+    threads: bool = True,
 ) -> list[Result]:
     """The results in the order of `batches`. Batches never depend on who runs them, so results do not either."""
     if client is not None and not hasattr(client, "submit"):
@@ -24,14 +29,16 @@ def in_batches[Batch, Result](
             f"`client` must be a Dask client, not {client!r}. Make one with distributed.Client(address), or "
             "leave `client` out to use this machine's cores."
         )
-    results = _here(work, batches) if client is None else _on_cluster(work, batches, client)
+    results = _here(work, batches, threads) if client is None else _on_cluster(work, batches, client)
     return list(bar(label, results, len(batches), progress))
 
 
-def _here(work: Callable, batches: Sequence) -> Iterator:
+def _here(work: Callable, batches: Sequence, threads: bool) -> Iterator:
     # NumPy releases the interpreter's lock, so threads suffice, and they share the data.
     with threadpool_limits(1):
-        yield from Parallel(-1, backend="threading", return_as="generator")(map(delayed(work), batches))
+        yield from Parallel(-1 if threads else 1, backend="threading", return_as="generator")(
+            map(delayed(work), batches)
+        )
 
 
 def _on_cluster(work: Callable, batches: Sequence, client: Any) -> Iterator:

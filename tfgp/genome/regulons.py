@@ -2,16 +2,17 @@
 
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array
 
-from tfgp.genome.profiles import strata
+from tfgp.genome.changes import Changes
 
 _STRATA, _GENES_PER_STRATUM = 10, 300
-_CAP = 0.5  # no gene's curve counts for more than this RMS, so that one gene cannot carry a regulon
+_SATURATION = 3.0  # a gene counts for at most so many times the median gene's change
+_CENTRING_STEPS = 5
 _TFS_FOR_HALF = 10  # with so many TFs, half of the random genes are the network's targets
 _MOST_NUMBERS = 1_000_000
 _CLEARLY_NULL = 200  # random regulons that match the real one, after which more would change nothing
@@ -19,92 +20,106 @@ _CLEARLY_NULL = 200  # random regulons that match the real one, after which more
 
 class Regulon(NamedTuple):
     tf: str
-    genes: np.ndarray  # rows of `Contest.curves`
+    genes: np.ndarray  # rows of the table of changes
     weights: np.ndarray
 
+    def without(self, genes: np.ndarray) -> "Regulon":
+        kept = ~np.isin(self.genes, genes)
+        return Regulon(self.tf, self.genes[kept], self.weights[kept])
 
-class Outcome(NamedTuple):
-    score: float
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """The signed, weighted mean of its rows of `values`."""
+        return self.weights @ values[self.genes] / np.abs(self.weights).sum()
+
+
+class Enrichment(NamedTuple):
+    score: float  # how much further than random regulons it moves, in their SDs
     p_value: float
-    activity: np.ndarray  # by point
-    error: np.ndarray  # its standard error
 
 
 @dataclass(frozen=True, eq=False)
-class Contest:
-    """Judges regulons against random ones. A curve's motion is its mean square at the sampled points."""
+class RegulonTest:
+    """The statistic is how far a regulon's mean change lies from that of random ones, over conditions and times."""
 
-    curves: np.ndarray  # (genes, features), less what is usual for a gene of its kind
+    changes: np.ndarray  # (genes, points), less what is usual for a gene of its kind
     stratum: np.ndarray  # of expression
     pool: np.ndarray  # the genes that random regulons draw on, with repeats, in order of stratum
-    features: np.ndarray  # (points, features)
-    sampled: np.ndarray  # the points that the test looks at
     draws: int
     seed: int
 
     @classmethod
-    def among(
-        cls,
-        curves: np.ndarray,
-        loadings: np.ndarray,
-        regulons: list[Regulon],
-        features: np.ndarray,
-        sampled: np.ndarray,
-        seed: int,
-    ) -> Self:
-        """The genes come in order of expression. `loadings` are theirs on the technical factors."""
-        motion = np.mean((curves @ features[sampled].T) ** 2, axis=1, keepdims=True)
-        curves = curves / np.sqrt(1 + motion / _CAP**2)
-        stratum = strata(np.arange(len(curves)), _STRATA, _GENES_PER_STRATUM)
+    def among(cls, genome: Changes, regulons: list[Regulon], seed: int) -> Self:
+        changes, count = genome.table.to_numpy(), len(genome.table)
+        # One gene must not carry a regulon.
+        squares = np.mean(changes**2, axis=1, keepdims=True)
+        changes = changes / np.sqrt(squares + _SATURATION**2 * np.median(squares) + 1e-300)
         # A gene's own offsets leave a trace of the factors, which a whole regulon can add up.
-        loadings = loadings - loadings.mean(axis=0)
-        curves -= loadings @ np.linalg.lstsq(loadings, curves)[0]
-        # The median, because a mean would turn one TF's response into the opposite for all the others.
-        curves -= pd.DataFrame(curves).groupby(stratum).transform("median").to_numpy()
+        loadings = genome.loadings - genome.loadings.mean(axis=0)
+        changes -= loadings @ np.linalg.lstsq(loadings, changes)[0]
+        stratum = np.arange(count) * np.clip(count // _GENES_PER_STRATUM, 1, _STRATA) // count
+        changes -= np.array([_usual(changes[stratum == own]) for own in range(stratum[-1] + 1)])[stratum]
         # Genes that databases list often are more responsive than the rest, so they are drawn as often.
-        listed = np.zeros(len(curves))
+        listed = np.zeros(count)
         for regulon in regulons:
             listed[regulon.genes] += 1
-        extra = min(len(regulons) / _TFS_FOR_HALF, 15) * len(curves) / max(listed.sum(), 1)
-        pool = np.arange(len(curves), dtype=np.int32).repeat(1 + np.rint(extra * listed).astype(int))
+        extra = min(len(regulons) / _TFS_FOR_HALF, 15) * count / max(listed.sum(), 1)
+        pool = np.arange(count, dtype=np.int32).repeat(1 + np.rint(extra * listed).astype(int))
         # Enough random regulons for a single TF to pass the correction for all of them.
-        return cls(curves, stratum, pool, features, sampled, max(4000, 100 * len(regulons)), seed)
+        return cls(np.ascontiguousarray(changes), stratum, pool, max(4000, 100 * len(regulons)), seed)
 
-    def __call__(self, regulons: list[Regulon]) -> dict[str, Outcome | str]:
-        """Each TF's outcome, or what went wrong: one TF's failure must not lose the others."""
-        outcomes: dict[str, Outcome | str] = {}
-        for regulon in regulons:
-            try:
-                outcomes[regulon.tf] = self.judge(regulon)
-            except Exception as error:
-                outcomes[regulon.tf] = f"failed: {error}"
-        return outcomes
+    def __call__(self, regulons: list[Regulon]) -> dict[str, Enrichment]:
+        return {regulon.tf: self.enrichment(regulon) for regulon in regulons}
 
-    def judge(self, regulon: Regulon) -> Outcome:
-        if not np.isfinite(regulon.weights).all():
-            raise ValueError("a weight is not finite")
-        weights = regulon.weights / np.abs(regulon.weights).sum()
-        own = self.curves[regulon.genes] @ self.features.T
-        activity = weights @ own
-        scatter = np.abs(weights) @ (np.sign(weights)[:, None] * own - activity) ** 2
-        concentration = weights @ weights
-        error = np.sqrt(scatter * concentration / max(1 - concentration, 1e-12))
-        motion = np.mean(activity[self.sampled] ** 2)
-        null = self._random_motions(regulon, weights, motion)
-        p_value = (1 + np.sum(null >= motion)) / (1 + len(null))
-        return Outcome(float(np.sqrt(motion / (null.mean() + 1e-300))), float(p_value), activity, error)
+    def enrichment(self, regulon: Regulon) -> Enrichment:
+        # It must differ from the usual gene too, or genes that do nothing would stand out where many respond.
+        mean, expected = regulon.mean(self.changes), self._expected(regulon)
+        length = float(min(np.linalg.norm(mean - expected), np.linalg.norm(mean)))
+        null = self._random_lengths(regulon, expected, length)
+        p_value = (1 + np.sum(null >= length)) / (1 + len(null))
+        return Enrichment(float((length - null.mean()) / (null.std() + 1e-300)), float(p_value))
 
-    def _random_motions(self, regulon: Regulon, weights: np.ndarray, motion: float) -> np.ndarray:
+    def contributions(self, regulon: Regulon) -> np.ndarray:
+        """Each target's part in the statistic."""
+        return regulon.weights * (self.changes[regulon.genes] @ regulon.mean(self.changes))
+
+    def _random_lengths(self, regulon: Regulon, expected: np.ndarray, length: float) -> np.ndarray:
         # Seeded by the TF's name, so that neither the batches nor the other TFs change its result.
         rng = np.random.default_rng([self.seed, zlib.crc32(regulon.tf.encode())])
-        own = self.stratum[regulon.genes]
-        first, end = np.searchsorted(self.stratum[self.pool], [own, own + 1])
-        seen, size = self.features[self.sampled], len(weights)
+        own, size = self.stratum[regulon.genes], len(regulon.genes)
+        first, end = self._bounds[own], self._bounds[own + 1]
         count = int(np.clip(_MOST_NUMBERS // size, 1, 2000))
-        motions = np.empty(0)
-        while len(motions) < self.draws and np.sum(motions >= motion) < _CLEARLY_NULL:
+        weights = np.tile(regulon.weights / np.abs(regulon.weights).sum(), count)
+        lengths = np.empty(0)
+        while len(lengths) < self.draws and np.sum(lengths >= length) < _CLEARLY_NULL:
             genes = self.pool[first + (rng.random((count, size)) * (end - first)).astype(int)]
-            entries = np.tile(weights, count), genes.ravel(), np.arange(count + 1) * size
-            means = csr_array(entries, shape=(count, len(self.curves))) @ self.curves
-            motions = np.append(motions, np.mean((means @ seen.T) ** 2, axis=1))
-        return motions
+            entries = weights, genes.ravel(), np.arange(count + 1) * size
+            means = csr_array(entries, shape=(count, len(self.changes))) @ self.changes
+            lengths = np.append(lengths, np.linalg.norm(means - expected, axis=1))
+        return lengths
+
+    def _expected(self, regulon: Regulon) -> np.ndarray:
+        """The mean of its random regulons."""
+        return regulon._replace(genes=self.stratum[regulon.genes]).mean(self._pool_means)
+
+    @cached_property
+    def _pool_means(self) -> np.ndarray:
+        return np.array(
+            [self.changes[genes].mean(axis=0) for genes in np.split(self.pool, self._bounds[1:-1])]
+        )
+
+    @cached_property
+    def _bounds(self) -> np.ndarray:
+        """Where each stratum begins in the pool."""
+        return np.searchsorted(self.stratum[self.pool], np.arange(self.stratum[-1] + 2))
+
+
+def _usual(changes: np.ndarray) -> np.ndarray:
+    """The mean of the half of the genes that lie closest to it.
+
+    A mean or median of all would turn one TF's response into the opposite for all the others.
+    """
+    centre = np.median(changes, axis=0)
+    for _ in range(_CENTRING_STEPS):
+        distance = np.linalg.norm(changes - centre, axis=1)
+        centre = changes[distance <= np.median(distance)].mean(axis=0)
+    return centre

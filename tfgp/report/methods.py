@@ -1,6 +1,10 @@
 """What was done, as a paragraph for a paper's methods."""
 
 from tfgp import __version__
+from tfgp.genome.overlap import CALLED_FDR
+from tfgp.genome.screen_result import ScreenResult
+from tfgp.genome.screen_table import LEADING_TARGETS
+from tfgp.models.linear import LINEAR
 from tfgp.results.posterior import Posterior
 from tfgp.wording import counted, listed
 
@@ -60,6 +64,31 @@ def methods_paragraph(fit: Posterior) -> str:
     if spec.normalised.any():
         sentences.append(_UNIT_SCALE)
     return " ".join([*sentences, _inference(fit)])
+
+
+def screen_methods(screen: ScreenResult) -> str:
+    comparison, data = screen.comparison, screen.comparison.data
+    against = "its mean over the cycle" if comparison.is_rhythm else "the start of each condition"
+    change = f"difference between {' and '.join(comparison.contrast)}" if comparison.contrast else None
+    matched = "number, signs and expression"
+    sentences = [
+        f"The regulons of {counted(len(screen.table), 'TF')} were screened in {counted(len(data.samples), 'sample')} "
+        f"with tfgp {__version__} (seed {screen.seed}).",
+        f"Each gene's {change or f'change from {against}'} was taken at every sampling time"
+        f"{', on a log scale' if screen.logged else ''}, without any offsets of replicate series, batches and "
+        "technical factors, and less that of the usual gene of like expression.",
+        f"The signed mean of each regulon was compared with those of random regulons of the same {matched}.",
+        "TFs that were not expressed were left out. A TF was called if the targets that it shared with no other "
+        f"called TF were significant at a false discovery rate of {CALLED_FDR:.0%} (Benjamini and Hochberg).",
+        f"Its activity f was then inferred from the mRNA x of the targets with the largest part in that test (at most "
+        f"{LEADING_TARGETS}) by the equations {LINEAR.equations}, under a "
+        f"Gaussian-process prior ({_KERNELS[comparison.settings.kernel]} kernel) and {METHOD_NAMES['laplace']}.",
+        _REAL_BIOLOGY,
+        "The delay that the targets shared had a narrow prior, the same for every TF.",
+        *comparison.timeline.assumptions(),
+        "Activities are at unit root mean square. Estimates are posterior medians with central 95% intervals.",
+    ]
+    return " ".join(sentences)
 
 
 def _offset_kind(effect: str) -> str:

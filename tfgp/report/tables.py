@@ -32,17 +32,17 @@ def condition_table(fit: Posterior) -> pd.DataFrame | None:
         table = _with_intervals(
             features.lag(fit.curves, first, other, None), {"lag": _timed("Lag of its onset", fit)}
         )
-        table.insert(1, "Condition", f"{other} against {first}")
+        table.insert(0, "Condition", f"{other} against {first}")
         parts.append(table.assign(**{"Probability of a higher mean": [f"{p:.2f}" for p in higher]}))
     return pd.concat(parts) if parts else None
 
 
 def _with_intervals(rows: pd.DataFrame, headers: dict[str, str]) -> pd.DataFrame:
-    labels = [name for name in ("condition", "replicate") if name in rows and rows[name].nunique() > 1]
-    table = rows[["tf", *labels]].rename(columns=str.capitalize).rename(columns={"Tf": "TF"})
+    labels = [name for name in ("tf", "condition", "replicate") if name in rows and rows[name].nunique() > 1]
+    table = rows[labels].rename(columns=str.capitalize).rename(columns={"Tf": "TF"})
     for name, header in headers.items():
         table[header] = [
-            _interval(*band) for band in rows[[name, f"{name}_lower", f"{name}_upper"]].to_numpy()
+            interval_text(*band) for band in rows[[name, f"{name}_lower", f"{name}_upper"]].to_numpy()
         ]
     return table
 
@@ -70,14 +70,16 @@ def parameter_table(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _estimates(rows: pd.DataFrame) -> list[str]:
     return [
-        f"{_number(median)} ({_STATUS.get(status, status)})" if status else _interval(median, lower, upper)
+        f"{_number(median)} ({_STATUS.get(status, status)})"
+        if status
+        else interval_text(median, lower, upper)
         for median, lower, upper, status in rows[["median", "lower", "upper", "status"]].to_numpy()
     ]
 
 
-def _interval(middle: float, lower: float, upper: float) -> str:
+def interval_text(middle: float, lower: float, upper: float) -> str:
     if np.isnan(middle):
-        return "not shown by the data"
+        return "not shown"
     to = "or later" if np.isnan(upper) else f"to {_number(upper)}"
     return _number(middle) + ("" if np.isnan(lower) else f" ({_number(lower)} {to})")
 
