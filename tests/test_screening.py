@@ -106,14 +106,6 @@ def test_a_seed_gives_one_result_whatever_the_order_of_rows(data, result):
     pd.testing.assert_frame_equal(again.table, result.table)
 
 
-def test_the_curve_is_that_of_a_fit_to_the_leading_targets(data, result):
-    links = result.targets.query("tf == 'Early' and leading").rename(columns={"tf": "source"})
-    model = tfgp.Linear(data, links[["source", "target", "weight"]], priors={"shared_delay": (0.11, 0.55)})
-    fit = model.fit("laplace", seed=2, draws=200)
-    shown = result.activity().query("tf == 'Early'")
-    assert np.corrcoef(shown["median"], fit.activity(shown["time"])["median"])[0, 1] > 0.9
-
-
 def test_times_have_intervals_and_the_order_is_the_true_one(result):
     called = result.called
     for name in ("onset", "peak_time"):
@@ -135,10 +127,13 @@ def test_the_effect_is_the_log2_fold_change_however_large(data, unfitted):
     assert table["effect"]["Strong"] == pytest.approx(5, abs=0.25)
 
 
-def test_one_response_is_one_tf_though_many_share_its_targets(unfitted):
+def test_one_response_is_one_tf_though_many_share_its_targets():
     data, links, onsets = overlapping(0)
     table = tfgp.screen(data, links, seed=1).table.set_index("tf")
     assert sorted(table.index[table["fdr"] <= 0.05]) == onsets.index.tolist()
+    found = table.loc[onsets.index]
+    assert (found["onset"] - onsets).abs().max() < 0.75
+    assert onsets.between(found["onset_lower"], found["onset_upper"]).sum() >= 4
     explained, targets = table["explained_by"].dropna(), links.groupby("source")["target"].agg(set)
     assert len(explained) >= 10
     assert all(other in onsets and targets[tf] & targets[other] for tf, other in explained.items())

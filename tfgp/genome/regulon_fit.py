@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, ndtri
 
-from tfgp.analysis.features import rise_times, whole_window
+from tfgp.analysis.features import interval, rise_times, whole_window
 from tfgp.data import TimeCourse
 from tfgp.models.linear import LINEAR
 from tfgp.models.settings import Settings
@@ -32,7 +33,7 @@ class RegulonTask(NamedTuple):
 class RegulonFit(NamedTuple):
     band: pd.DataFrame  # tf, condition, time, median, lower, upper
     onset: np.ndarray  # (conditions, draws); infinite where the curve shows none
-    peak: np.ndarray
+    times: np.ndarray  # (conditions, 2, 3): the median, lower and upper limit of the onset and of the peak
 
 
 def fit_regulon(task: RegulonTask) -> RegulonFit | str:
@@ -41,7 +42,8 @@ def fit_regulon(task: RegulonTask) -> RegulonFit | str:
         spec = _specification(task)
         if not applies(spec):
             return "there are too many conditions and times; select fewer"
-        return _summary(regulon_curves(spec, np.random.default_rng(task.seed), DRAWS), task)
+        rng = np.random.default_rng(task.seed)
+        return _summary(regulon_curves(spec, rng, DRAWS), task, rng)
     except Exception as error:
         return str(error) or type(error).__name__
 
@@ -56,7 +58,7 @@ def _specification(task: RegulonTask) -> Specification:
     return Specification(spec.design, replace(task.settings, priors=priors), LINEAR)
 
 
-def _summary(curves: Curves, task: RegulonTask) -> RegulonFit:
+def _summary(curves: Curves, task: RegulonTask, rng: np.random.Generator) -> RegulonFit:
     design, shown, fine = curves.spec.design, curves.times(), whole_window(curves)
     period, names = design.timeline.period, design.curves["condition"].tolist()
     draws = curves.activity(np.concatenate([shown, fine]))[:, 0]
@@ -73,4 +75,26 @@ def _summary(curves: Curves, task: RegulonTask) -> RegulonFit:
         rise_times(fine[fine <= end], task.sign * own[:, fine <= end], period)
         for own, end in zip(draws[:, :, len(shown) :].swapaxes(0, 1), last, strict=True)
     ]
-    return RegulonFit(band, *np.swapaxes(events, 0, 1))
+    times = []
+    for (onset, peak), end in zip(events, last, strict=True):
+        shift = _delay_shifts(curves, np.inf if period else onset - design.start, rng)
+        times.append([_widened(own, np.minimum(own + shift, end), period) for own in (onset, peak)])
+    return RegulonFit(band, np.array([onset for onset, _ in events]), np.array(times))
+
+
+def _delay_shifts(curves: Curves, room: np.ndarray | float, rng: np.random.Generator) -> np.ndarray:
+    """By draw, how the TF's times move if the shared delay has its usual, wide prior. They fall by `room` at most.
+
+    The data cannot tell this shift, which all TFs have in common. It widens their times, but not their order.
+    """
+    prior, fitted = curves.spec.defaults["shared_delay"].priors[0], curves.values["shared_delay"][:, 0]
+    scores = np.linspace(-4, 4, 161)
+    possible = ndtr(np.interp(fitted + room, prior.at(scores), scores))
+    return fitted - prior.at(ndtri(possible * rng.random(len(fitted))))
+
+
+def _widened(draws: np.ndarray, shifted: np.ndarray, period: float | None) -> np.ndarray:
+    """The median of `draws`, with limits that hold 95% of them and of the `shifted` ones."""
+    (median, lower, upper), wide = interval(draws), interval(np.where(np.isfinite(draws), shifted, np.inf))
+    limits = np.array([median, np.minimum(lower, wide[1]), np.maximum(upper, wide[2])])
+    return limits - period * np.floor(median / period) if period else limits

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tfgp.analysis.features import interval
 from tfgp.genome.comparison import Comparison
 from tfgp.genome.overlap import CALLED_FDR
 from tfgp.genome.regulon_fit import RegulonFit
@@ -75,13 +74,12 @@ class ScreenResult:
         """In each condition, the called TFs whose onset it shows, earliest first.
 
         `place` has a central 95% interval, and `before_next` is the probability that the TF is ahead of the one in
-        the next row. The TFs' fits are independent, so a delay that all genes share widens both.
+        the next row. The onsets' intervals also hold a delay that all TFs share, which does not blur their order.
         """
-        period, rows = self.comparison.timeline.period, []
-        directions = self.called.set_index("tf")["direction"]
+        directions, rows = self.called.set_index("tf")["direction"], []
         for index, condition in enumerate(self.comparison.conditions):
             onsets = {tf: self.fits[tf].onset[index] for tf in directions.index if tf in self.fits}
-            summaries = {tf: interval(draws, period) for tf, draws in onsets.items()}
+            summaries = {tf: self.fits[tf].times[index, 0] for tf in onsets}
             tfs = sorted(
                 (tf for tf in onsets if np.isfinite(summaries[tf][0])), key=lambda x: summaries[x][0]
             )

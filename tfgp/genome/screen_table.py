@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tfgp.analysis.features import interval
 from tfgp.data import TimeCourse
 from tfgp.genome.changes import Changes
 from tfgp.genome.comparison import Comparison
@@ -101,13 +100,12 @@ def table_of_targets(
 def with_times(
     table: pd.DataFrame, fits: Mapping[str, RegulonFit | str], comparison: Comparison
 ) -> pd.DataFrame:
-    table, period = table.set_index("tf"), comparison.timeline.period
+    table = table.set_index("tf")
     for tf, fit in fits.items():
         if isinstance(fit, str):
             note = f"{NOT_FITTED}: {fit}"
         else:
-            curve = comparison.conditions.index(table["condition"][tf])
-            times = np.append(interval(fit.onset[curve], period), interval(fit.peak[curve], period))
+            times = fit.times[comparison.conditions.index(table["condition"][tf])].ravel()
             table.loc[tf, TIMES] = times
             note = NOT_TIMED if np.isnan(times).all() else ""
         table.loc[tf, "note"] = "; ".join(filter(None, [note, table["note"][tf]]))

@@ -84,7 +84,7 @@ def screen_methods(screen: ScreenResult) -> str:
         f"{LEADING_TARGETS}) by the equations {LINEAR.equations}, under a "
         f"Gaussian-process prior ({_KERNELS[comparison.settings.kernel]} kernel) and {METHOD_NAMES['laplace']}.",
         _REAL_BIOLOGY,
-        "The delay that the targets shared had a narrow prior, the same for every TF.",
+        "The delay that targets share had a narrow prior; the intervals of times allow for a wider one.",
         *comparison.timeline.assumptions(),
         "Activities are at unit root mean square. Estimates are posterior medians with central 95% intervals.",
     ]
