@@ -96,10 +96,11 @@ def _learnt_covariance(draws: np.ndarray, gradients: np.ndarray, guess: np.ndarr
     return outer @ power(inner @ spread @ inner, 0.5) @ outer
 
 
-def learnt_whitening(
-    old: Whitening, positions: np.ndarray, gradients: np.ndarray, genes: np.ndarray
-) -> Whitening:
-    """Better coordinates, from draws and the log density's gradients at them."""
+def learnt_whitening(old: Whitening, density: Callable, chains: np.ndarray, genes: np.ndarray) -> Whitening:
+    """Better coordinates, from (chains, draws, coordinates) and the log density's gradients there."""
+    positions = np.concatenate(chains)
+    positions = positions[:: 1 + len(positions) // 2001]
+    gradients = np.array([density(x)[1] for x in positions])
     members, centre = blocks(genes), positions.mean(axis=0)
     roots = []
     for block in members:

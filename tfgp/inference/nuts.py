@@ -1,4 +1,4 @@
-"""NUTS by nutpie, in whitened coordinates."""
+"""NUTS in whitened coordinates: by nutpie or, where genes can also jump one by one, by `Chains`."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,6 +9,7 @@ import nutpie
 from joblib import cpu_count
 from nutpie.compiled_pyfunc import from_pyfunc
 
+from tfgp.inference.chains import Advance, Chains
 from tfgp.inference.draws import Draws
 from tfgp.inference.hessians import learnt_whitening
 from tfgp.inference.mixing import ess_and_rhat
@@ -23,8 +24,9 @@ _STATS |= {"depth": "tree_depth", "maxdepth_reached": "reached_max_treedepth", "
 # The mode's Hessian is a rough guide, and short runs find a better one. Divergences do no harm in them.
 _PILOT = {"chains": 2, "tune": 30, "draws": 130, "target_accept": 0.8, "maxdepth": 6}
 _PILOT_RUNS = 2
-_ACCEPTANCE, _CAREFUL_ACCEPTANCE, _TOLERATED_DIVERGENCES = 0.9, 0.98, 0.0005
-_MOST_THINNING = 20
+_ACCEPTANCE, _CAREFUL_ACCEPTANCE, _TOLERATED_DIVERGENCES = 0.9, 0.98, 0.001
+_MOST_LENGTHENING = 20
+_FEW_GENES = 12  # up to here, longer chains from nutpie cost less than jumps in Python
 _MOST_WORK = 2.2e8  # of one run, in gradients × dimensions: a few minutes' worth
 
 
@@ -39,49 +41,54 @@ def fit(
     target_accept: float | None = None,
     starts: int | None = None,
 ) -> Draws:
-    """A run that falls short is repeated, unless the user chose its `target_accept` or its length."""
+    """Unless the user chose `target_accept` or `draws`, chains that diverge take shorter steps, and slow ones go on."""
     size, count = len(target.position_genes), draws or 1000
     if size == 0:
         return Draws(
             np.empty((chains * count, 0)), None, chains, {"diverging": np.zeros(chains * count, bool)}
         )
     whitening = find_mode(target, True, starts, rng, show, tolerance=ROUGH_TOLERANCE).whitening()
-    sample = partial(_sample, target, rng, show, cores=cores or cpu_count())
+    sample = partial(_sample, target, rng, show, cores=(cores := cores or cpu_count()))
     for _ in range(_PILOT_RUNS):
-        whitening = _improved(target, whitening, sample(whitening, "Exploring", **_PILOT)[0])
-    sample = partial(sample, chains=chains, tune=tune)
-    acceptance, thinning = target_accept or _ACCEPTANCE, 1
-    positions, stats = sample(whitening, "Sampling", draws=count, target_accept=acceptance)
-    most = min(_MOST_THINNING, _MOST_WORK / (stats["n_steps"].sum() * size))  # in runs like the first
-    while True:
-        wanted = 1 if draws else thinning * _shortfall(positions[:, ::thinning])
-        longer = int(min(np.ceil(wanted), most))
-        diverged = stats["diverging"].mean() > _TOLERATED_DIVERGENCES and not target_accept and most > 2
-        if longer < 1.5 * thinning and not (diverged and acceptance < _CAREFUL_ACCEPTANCE):
+        positions = sample(whitening, "Exploring", **_PILOT)[0]
+        whitening = learnt_whitening(whitening, target.density, positions, target.position_genes)
+
+    for acceptance in [target_accept] if target_accept else [_ACCEPTANCE, _CAREFUL_ACCEPTANCE]:
+        advance: Advance
+        if target.genes_apart and len(np.unique(target.genes[target.genes >= 0])) > _FEW_GENES:
+            group = Chains(target, whitening, positions, chains, cores, rng, show)
+            advance = group.tuned(tune, acceptance)
+        else:
+            advance = partial(
+                sample, whitening, "Sampling", chains=chains, tune=tune, target_accept=acceptance
+            )
+        positions, stats = advance(draws=count)
+        most = count * min(_MOST_LENGTHENING, _MOST_WORK / (stats["n_steps"].sum() * size))
+        if stats["diverging"].mean() <= _TOLERATED_DIVERGENCES or most < 2 * count:
             break
-        whitening, thinning = _improved(target, whitening, positions), max(longer, thinning)
-        acceptance = _CAREFUL_ACCEPTANCE if diverged else acceptance
-        positions, stats = sample(
-            whitening, "Sampling again", draws=count * thinning, target_accept=acceptance
-        )
-    facts = {"thinning": thinning, "divergences_before_thinning": int(stats["diverging"].sum())}
-    stats = {name: x[:, ::thinning].ravel() for name, x in stats.items()}
-    return Draws(*target.split(np.concatenate(positions[:, ::thinning])), chains, stats, facts)
+        whitening = learnt_whitening(whitening, target.density, positions, target.position_genes)
+
+    while not draws and (more := int(min(_wanted(positions, count), most)) - positions.shape[1]) > count / 5:
+        further, later = advance(draws=more)
+        positions = np.hstack([positions, further])
+        stats = {name: np.hstack([x, later[name]]) for name, x in stats.items()}
+    kept, facts = _thinned(positions.shape[1], count), {"thinning": positions.shape[1] / count}
+    # A draw stands for the stretch that it begins, so no divergence goes unseen.
+    diverging = np.logical_or.reduceat(stats["diverging"], kept, axis=1)
+    stats = {name: x[:, kept].ravel() for name, x in stats.items()} | {"diverging": diverging.ravel()}
+    return Draws(*target.split(np.concatenate(positions[:, kept])), chains, stats, facts)
 
 
-def _shortfall(positions: np.ndarray) -> float:
-    """How many times as long the chains should be; at most 1 if they have converged."""
-    ess, rhat = ess_and_rhat(positions)
+def _thinned(length: int, count: int) -> np.ndarray:
+    return np.arange(count) * length // count
+
+
+def _wanted(positions: np.ndarray, count: int) -> float:
+    """How long the chains should be, for `count` draws of each to have converged."""
+    ess, rhat = ess_and_rhat(positions[:, _thinned(positions.shape[1], count)])
     # The worst of many R-hats is below 1.01 only well beyond 400 effective draws.
-    return 1.0 if ess.min() > 450 and rhat.max() < 1.009 else max(2.0, 1000 / ess.min())
-
-
-def _improved(target: Target, whitening: Whitening, positions: np.ndarray) -> Whitening:
-    flat = np.concatenate(positions)
-    flat = flat[:: 1 + len(flat) // 2001]
-    return learnt_whitening(
-        whitening, flat, np.array([target.density(x)[1] for x in flat]), target.position_genes
-    )
+    converged = ess.min() > 450 and rhat.max() < 1.009
+    return positions.shape[1] * (1.0 if converged else max(1.5, 600 / ess.min()))
 
 
 def _sample(

@@ -21,6 +21,8 @@ from tfgp.ops.whitening import Whiten, Whitening
 
 type Density = Callable[[np.ndarray], tuple[float, np.ndarray]]  # the log density and its gradient
 
+_IMPOSSIBLE = -1e300
+
 
 class Target:
     """θ is the transformed values of the free variables other than the curve's weights.
@@ -28,7 +30,7 @@ class Target:
     Attributes:
         collapsed: the weights can be integrated out exactly. A *position* is then θ, and otherwise θ and they.
         curves_independent: given θ, the rows of the weights are independent.
-        by_gene: given the curve and what they share, the genes' parts of the density are known apart.
+        genes_apart: given the curve and what they share, genes are independent, and `by_gene` has their parts.
         genes: the gene of each entry of θ, or -1.
         start: a θ in the bulk of the prior.
         standard: which entries of θ have a standard normal prior.
@@ -50,7 +52,7 @@ class Target:
         self._others = self._log_density_of(others)
         self._weights = model.rvs_to_values[structure.weights]
         self.curves_independent = self._weights not in ancestors([self._others])
-        self.by_gene = structure.by_gene is not None and not self.added
+        self.genes_apart = structure.by_gene is not None and not self.added
         self.collapsed = structure.collapsed is not None and self.curves_independent
         self.weights_shape = tuple(
             len(model.coords[dim]) for dim in model.named_vars_to_dims[structure.weights.name]
@@ -119,16 +121,13 @@ class Target:
             replacements[value] = value.type.filter_variable(part.astype(value.dtype), allow_convert=True)
         return graph_replace(self._of_raw(graphs), replacements, strict=False)
 
-    def _log_density(self, position: Tensor, with_weights: bool) -> list[Tensor]:
-        """The density and then, for moving the genes one by one, each gene's part or the weights' posterior."""
-        structure, collapsed = self.structure, self.structure.collapsed
-        graphs = [structure.log_likelihood, structure.by_gene]
-        if collapsed and not with_weights:
+    def _log_density(self, position: Tensor) -> list[Tensor]:
+        """The density and, if the genes are to jump, the posterior of any weights that are integrated out."""
+        structure, with_weights = self.structure, not self.collapsed
+        graphs = [structure.log_likelihood]
+        if self.collapsed and (collapsed := structure.collapsed):
             graphs = [collapsed.log_likelihood, collapsed.mean.ravel(), collapsed.root.ravel()]
-        rest, *extras = self._of_values(graphs if self.by_gene else graphs[:1])
-        for rv, genes in structure.genes.items() if with_weights and self.by_gene else ():
-            terms = self._log_density_of([rv], total=False).ravel()
-            extras[0] = extras[0][as_data(genes[genes >= 0])].inc(terms[as_data(np.flatnonzero(genes >= 0))])
+        rest, *extras = self._of_values(graphs if self.genes_apart else graphs[:1])
         rest += self._others
         standard = np.append(self.standard, np.ones(math.prod(self.weights_shape) * with_weights))
         prior = -pt.sum(as_data(standard / 2) * position * position) - as_data(
@@ -141,20 +140,19 @@ class Target:
         rest, *extras = self._of_position([rest, *extras], position, with_weights)
         return [rest + prior, *extras]
 
+    @cached_property
     @double_precision()
-    def _compiled(self, with_weights: bool) -> Callable[..., Density]:
+    def _compiled(self) -> Callable[..., Density]:
         y = pt.dvector()
         blanks = [
             pt.tensor(dtype=str(x.dtype), shape=(None,) * x.ndim) for x in Whitening.identity(1).arrays()
         ]
-        height, *extras = self._log_density(Whiten()(y, *blanks)[0], with_weights)
-        bind = compiled_density(height, y, blanks, extras)
-        return lambda whitening, extra=0: bind(*whitening.arrays(), extra=extra)
+        height, *extras = self._log_density(Whiten()(y, *blanks)[0])
+        return compiled_density(height, y, blanks, extras, gradient=True)
 
-    @cached_property
-    def whitened(self) -> Callable[..., Density]:
+    def whitened(self, whitening: Whitening) -> Density:
         """The density of y, for the position that a `Whitening` makes of it. It omits the constant Jacobian."""
-        return self._compiled(with_weights=not self.collapsed)
+        return self._compiled(*whitening.arrays(), entries=len(whitening.centre))
 
     @cached_property
     def density(self) -> Density:
@@ -162,22 +160,40 @@ class Target:
         return self.whitened(Whitening.identity(len(self.position_genes)))
 
     @cached_property
-    def density_and_genes(self) -> Density:
-        """Of θ and the weights. After the gradient comes each gene's part, but for its standard normal priors."""
-        bind = self._compiled(with_weights=True) if self.collapsed else self.whitened
-        return bind(Whitening.identity(self.size + math.prod(self.weights_shape)), self.genes.max() + 1)
+    def _density_and_weights(self) -> Density:
+        curves, rank = self.weights_shape
+        return self._compiled(
+            *Whitening.identity(self.size).arrays(), entries=self.size + curves * rank * (1 + rank)
+        )
+
+    def with_weights(self, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """θ and the weights, which are drawn if they are integrated out. It needs `genes_apart`."""
+        if not self.collapsed:
+            return position
+        (curves, rank), found = self.weights_shape, self._density_and_weights(position)[1][self.size :]
+        mean, root = found[: curves * rank], found[curves * rank :].reshape(curves, rank, rank)
+        return np.concatenate([position, mean + (rng.standard_normal((curves, 1, rank)) @ root).ravel()])
 
     @cached_property
-    def density_and_weights(self) -> Density:
-        """Of a collapsed model's θ. After the gradient come the `mean` and the `root` of the weights."""
-        curves, rank = self.weights_shape
-        return self.whitened(Whitening.identity(self.size), curves * rank * (1 + rank))
+    @double_precision()
+    def by_gene(self) -> Callable[[np.ndarray], np.ndarray]:
+        """From θ and the weights to each gene's part of the log density, without its standard normal priors."""
+        position, (parts,) = pt.dvector(), self._of_values([self.structure.by_gene])
+        for variable, genes in self.structure.genes.items():
+            if len(own := np.flatnonzero(genes >= 0)):
+                terms = self._log_density_of([variable], total=False).ravel()
+                parts = parts[as_data(genes[own])].inc(terms[as_data(own)])
+        (parts,) = self._of_position([parts], position, with_weights=True)
+        parts = pt.where(parts > _IMPOSSIBLE, parts, _IMPOSSIBLE)  # one gene's failure is not the others'
+        function = compiled_density(parts[0], position, [], [parts], gradient=False)
+        bound = function(entries=int(self.genes.max()) + 1)
+        return lambda x: bound(x)[1]
 
     @double_precision()
     def interpreted_density(self) -> Density:
         """The same, for so few calls that compiling would not pay."""
         position = pt.dvector()
-        height = self._log_density(position, not self.collapsed)[0]
+        height = self._log_density(position)[0]
         return interpreted([position], [height, pt.grad(height, position, disconnected_inputs="ignore")])
 
     @property

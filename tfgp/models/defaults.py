@@ -137,8 +137,9 @@ class Defaults:
             # A sum, so that late targets do not lengthen the delay of prompt ones. The lag is bounded, or a gene
             # could follow an earlier pulse, or none, by waiting long enough.
             yield _shared("shared_delay", self.first_gap / 4, 1.0, "time")
-            yield _shared("shared_lag", self.first_gap / 6, 1.0, "time")
-            lags = [Prior.below(3, 1, 1.3)] * count
+            longest = math.sqrt(self.first_gap * self.design.span)
+            yield Parameter("shared_lag", "time", [Prior.below(longest, longest / 6, 1.2)], hyper=True)
+            lags = [Prior.below(1, 1 / 3, 1.3)] * count
             yield self._per_target(
                 "delay", "time", lags, Factor("shared_lag"), location="shared_delay", may_be_zero=True
             )

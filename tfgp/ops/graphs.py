@@ -124,11 +124,11 @@ def _content(value: Any) -> Any:
 
 @double_precision()
 def compiled_density(
-    log_density: Tensor, position: Tensor, blanks: Sequence[Tensor], extras: Sequence[Tensor] = ()
+    log_density: Tensor, position: Tensor, blanks: Sequence[Tensor], extras: Sequence[Tensor], gradient: bool
 ) -> Callable:
-    """A function of values for `blanks`, which returns one from a position to the log density and its gradient.
+    """A function of values for `blanks`, which returns one from a position to the log density and a vector.
 
-    With the keyword `extra`, so many entries of the vectors in `extras` follow the gradient.
+    The vector is the gradient, if that is wanted, and then the `extras`; the keyword `entries` says how much of it.
     The graph's data and shared variables are read now. A graph that differs only in them compiles nothing.
     """
     arrays = {
@@ -139,9 +139,9 @@ def compiled_density(
     stand_ins = {v: v.type() for v in arrays}
     height, *extras = graph_replace([log_density, *extras], stand_ins, strict=False)
     data = [*stand_ins.values(), *blanks]
-    key = f"{fingerprint([*data, position, height, *extras])} {native.enabled()}"
+    key = f"{fingerprint([*data, position, height, *extras])} {gradient} {native.enabled()}"
     if key not in _DENSITIES:
-        vector = pt.concatenate([pt.grad(height, position), *extras])
+        vector = pt.concatenate([pt.grad(height, position), *extras] if gradient else extras)
         _DENSITIES[key] = _compile(data, position, merged([height, vector]), key)
     return partial(_DENSITIES[key], *arrays.values())
 
@@ -162,19 +162,17 @@ def _compile(data: list[Tensor], position: Tensor, outputs: list[Tensor], key: s
     if native.enabled():
         try:
             function = native.compile_density(inputs, outputs, key)
-            return lambda *arrays, extra=0: native.BoundDensity(function, prepare(*arrays), extra)
+            return lambda *arrays, entries: native.BoundDensity(function, prepare(*arrays), entries)
         except native.UnsupportedGraphError:
             pass
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # that an Op runs in object mode
         public = pytensor.function(inputs, outputs, mode="NUMBA", on_unused_input="ignore")
-    return lambda *arrays, extra=0: partial(_finite, public, prepare(*arrays), extra)
+    return lambda *arrays, entries: partial(_finite, public, prepare(*arrays), entries)
 
 
 def _finite(
-    function: Callable, data: list[np.ndarray], extra: int, position: np.ndarray
+    function: Callable, data: list[np.ndarray], entries: int, position: np.ndarray
 ) -> tuple[float, np.ndarray]:
-    height, gradient = function(*data, position)
-    gradient = gradient[: len(position) + extra]
-    if np.isfinite(height + gradient.sum()):
-        return float(height), gradient
-    return -np.inf, gradient if extra else np.zeros(len(position))
+    height, vector = function(*data, position)
+    finite = np.isfinite(height + vector[:entries].sum())
+    return (float(height), vector[:entries]) if finite else (-np.inf, np.zeros(entries))

@@ -2,8 +2,9 @@
 
     x = weight·location + (weight·scale + 1 - weight) · (shift + up·g / (1 + saturation·g) - down/g)
 
-They include the log-normal, the sinh-normal, the bounded logit-normal and, as the spread goes to zero, the normal.
-A row of coefficients is shift, up, down, spread, saturation and weight. A weight of 0 makes an entry ignore `location` and `scale`.
+They include the log-normal, the sinh-normal, the bounded logit-normal and, as the spread goes to zero, the
+normal. A row of coefficients is shift, up, down, spread, saturation and weight. A weight of 0 makes an
+entry ignore `location` and `scale`.
 """
 
 import math

@@ -42,7 +42,7 @@ def entry(size, position, gradient, height, table):
     try:
         value, slope = graph(*arguments)
         height[0], total = value.item(), 0.0
-        for i in range(size + table[0]):
+        for i in range(table[0]):
             gradient[i] = slope[i]
             total += slope[i]
         return 4 if not np.isfinite(height[0]) else 0 if np.isfinite(total) else 3
@@ -121,7 +121,7 @@ def _pointer(context: Any, address: Any) -> tuple:
 
 
 def compile_density(inputs: list[Any], outputs: list[Any], key: str) -> Any:
-    """A C function from data and then a position to a log density and its gradient. `key` names its content."""
+    """A C function from data and then a position to a log density and a vector. `key` names its content."""
     data, at = [], 1
     for variable in inputs[:-1]:
         rank = getattr(variable.type, "ndim", 0)
@@ -168,13 +168,13 @@ def _node_body(op: Op, node: Apply, **_: Any) -> Callable:
 class BoundDensity:
     """What `compile_density` returns, with its data. They reach it as a table of addresses and shapes.
 
-    The table begins with how many `extra` numbers are wanted after the gradient.
+    The table begins with how many entries of the vector are wanted.
     """
 
-    def __init__(self, function: Any, data: Sequence[np.ndarray], extra: int) -> None:
+    def __init__(self, function: Any, data: Sequence[np.ndarray], entries: int) -> None:
         self._function, self._arrays = function, [np.array(array, order="C") for array in data]
-        self._table = np.array([extra] + [n for x in self._arrays for n in (x.ctypes.data, *x.shape)])
-        self._extra = extra
+        self._table = np.array([entries] + [n for x in self._arrays for n in (x.ctypes.data, *x.shape)])
+        self._entries = entries
         self._call = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[ctypes.c_void_p] * 4)(
             function.address
         )
@@ -182,13 +182,10 @@ class BoundDensity:
 
     def __call__(self, position: np.ndarray) -> tuple[float, np.ndarray]:
         size = len(position)
-        buffer = np.empty(2 * size + self._extra + 1)
+        buffer = np.empty(size + self._entries + 1)
         buffer[:size], at = position, buffer.ctypes.data
         failed = self._call(size, at, at + 8 * size, at + 8 * (len(buffer) - 1), self._address)
-        # Extra numbers may be sound although the total is not.
-        if failed == 1 or (failed and not self._extra):
-            return -np.inf, np.zeros(size + self._extra)
-        return -np.inf if failed else buffer[-1], buffer[size:-1]
+        return (-np.inf, np.zeros(self._entries)) if failed else (buffer[-1], buffer[size:-1])
 
     def for_nutpie(self, size: int, start: Callable[[int], np.ndarray]) -> Any:
         """What `nutpie.compile_pymc_model` returns, without compiling again. None if nutpie has changed."""

@@ -1,5 +1,6 @@
 """A linear change of coordinates that is cheap in thousands of dimensions: sparse, plus a few dense directions."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -23,6 +24,18 @@ class Whitening(NamedTuple):
     def position(self, y: np.ndarray) -> np.ndarray:
         """For each row of y."""
         return self.centre + y @ self.blocks.T + (y @ self.right.T) @ self.left
+
+    def inverse(self) -> Callable[[np.ndarray], np.ndarray]:
+        """The function from one position to its y, by Woodbury's identity."""
+        undo = sparse.csr_array(sparse.linalg.inv(self.blocks.tocsc()))
+        left = self.left @ undo
+        right = np.linalg.solve(np.eye(len(left)) + self.right @ left.T, self.right)
+
+        def whitened(position: np.ndarray) -> np.ndarray:
+            y = undo @ (position - self.centre)
+            return y - (right @ y) @ left
+
+        return whitened
 
     def gradient(self, by_position: np.ndarray) -> np.ndarray:
         """By y, from a gradient by x."""
