@@ -70,14 +70,14 @@ class Chains:
     def _run(self, draws: int, label: str, acceptance: float | None = None) -> Run:
         """The step size is tuned if there is an `acceptance` to aim for."""
         target, whitening, stop = self._target, self._whitening, Event()
-        density, whitened = target.whitened(whitening), whitening.inverse()
+        density, whitened, with_weights = target.whitened(whitening), whitening.inverse(), target.with_weights
         depth = _MOST_DEPTH_IN_TUNING if acceptance else _MOST_DEPTH
 
         @np.errstate(all="ignore")
         def advance(chain: _Chain) -> tuple[list, list]:
             positions, stats, step = [], [], self._step
             while len(positions) < draws and not stop.is_set():
-                jumped = self._jump(target.with_weights(chain.position, chain.rng), chain.rng)
+                jumped = self._jump(with_weights(chain.position, chain.rng), chain.rng)
                 chain.position = jumped[: len(chain.position)]
                 path = Trajectory(density, whitened(chain.position), step, chain.rng, depth)
                 chain.position = whitening.position(path.end.position)

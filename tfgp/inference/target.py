@@ -160,19 +160,21 @@ class Target:
         return self.whitened(Whitening.identity(len(self.position_genes)))
 
     @cached_property
-    def _density_and_weights(self) -> Density:
-        curves, rank = self.weights_shape
-        return self._compiled(
-            *Whitening.identity(self.size).arrays(), entries=self.size + curves * rank * (1 + rank)
+    def with_weights(self) -> Callable[[np.ndarray, np.random.Generator], np.ndarray]:
+        """From a position to θ and the weights, which are drawn if they are integrated out. It needs `genes_apart`."""
+        if not self.collapsed:
+            return lambda position, _: position
+        (curves, rank), size = self.weights_shape, self.size
+        density = self._compiled(
+            *Whitening.identity(size).arrays(), entries=size + curves * rank * (1 + rank)
         )
 
-    def with_weights(self, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """θ and the weights, which are drawn if they are integrated out. It needs `genes_apart`."""
-        if not self.collapsed:
-            return position
-        (curves, rank), found = self.weights_shape, self._density_and_weights(position)[1][self.size :]
-        mean, root = found[: curves * rank], found[curves * rank :].reshape(curves, rank, rank)
-        return np.concatenate([position, mean + (rng.standard_normal((curves, 1, rank)) @ root).ravel()])
+        def drawn(theta: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+            _, mean, root = np.split(density(theta)[1], [size, size + curves * rank])
+            spread = rng.standard_normal((curves, 1, rank)) @ root.reshape(curves, rank, rank)
+            return np.concatenate([theta, mean + spread.ravel()])
+
+        return drawn
 
     @cached_property
     @double_precision()
