@@ -19,7 +19,7 @@ from tfgp.progress import bar
 type Run = tuple[np.ndarray, dict[str, np.ndarray]]  # positions and statistics, by chain and draw
 type Advance = Callable[..., Run]  # so many more `draws`
 
-_MOST_DEPTH, _MOST_DEPTH_IN_TUNING = 9, 6
+_MOST_DEPTH, _MOST_DEPTH_IN_TUNING = 8, 5
 
 
 @dataclass
@@ -89,7 +89,7 @@ class Chains:
                         "n_steps": path.steps,
                         "step_size": step,
                         "tree_depth": path.depth,
-                        "reached_max_treedepth": path.depth == depth,
+                        "reached_max_treedepth": path.depth == _MOST_DEPTH,
                         "lp": path.end.height,
                     }
                 )

@@ -26,8 +26,9 @@ _PILOT = {"chains": 2, "tune": 30, "draws": 130, "target_accept": 0.8, "maxdepth
 _PILOT_RUNS = 2
 _ACCEPTANCE, _CAREFUL_ACCEPTANCE, _TOLERATED_DIVERGENCES = 0.9, 0.98, 0.001
 _MOST_LENGTHENING = 20
+_MANY_COORDINATES = 1000  # from here on trajectories are long, and so draws are dear and nearly independent
 _FEW_GENES = 12  # up to here, longer chains from nutpie cost less than jumps in Python
-_MOST_WORK = 2.2e8  # of one run, in gradients × dimensions: a few minutes' worth
+_MOST_WORK = 6e8  # in gradients × coordinates: about five minutes on two cores
 
 
 def fit(
@@ -42,7 +43,8 @@ def fit(
     starts: int | None = None,
 ) -> Draws:
     """Unless the user chose `target_accept` or `draws`, chains that diverge take shorter steps, and slow ones go on."""
-    size, count = len(target.position_genes), draws or 1000
+    size = len(target.position_genes)
+    count = draws or (1000 if size < _MANY_COORDINATES else 500)
     if size == 0:
         return Draws(
             np.empty((chains * count, 0)), None, chains, {"diverging": np.zeros(chains * count, bool)}

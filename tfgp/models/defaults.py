@@ -107,12 +107,12 @@ class Defaults:
             median = typical_lengthscale(gap, design.span, settings.kernel)
             lengthscale = Prior.log_normal(max(median - gap / 2, gap / 10), 0.55, shift=gap / 2)
             if spline:
-                lengthscale = Prior.log_normal(median * 0.8, 0.4)
+                lengthscale = Prior.log_normal(median * 0.8, 0.5)
             yield self._per_tf("lengthscale", "time", lengthscale, floor=0.05)
         if spline and not settings.period:
             # A late TF and a shared delay look alike. Both are free, so that the timing has their joint width.
             yield self._per_tf(
-                "latency", "time", Prior.log_normal(self.first_gap / 6, 1.0, shift=spline.grid.edges[1] / 2)
+                "latency", "time", Prior.log_normal(self.first_gap / 6, 1.3, shift=spline.grid.edges[1] / 2)
             )
         if spline and settings.latent_start is None:
             yield self._per_tf("start_level", unit, Prior.normal(level, size), positive=False)
