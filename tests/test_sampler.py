@@ -6,6 +6,7 @@ import numpy as np
 import pymc as pm
 import pytest
 from scipy import sparse, stats
+from scipy.linalg import block_diag
 from scipy.special import logit
 
 import tfgp
@@ -69,7 +70,7 @@ def test_jumps_find_the_true_shares_of_two_modes_from_a_misleading_start():
 
 def test_whitening_has_an_inverse():
     rng = np.random.default_rng(2)
-    blocks = sparse.csr_array(sparse.block_diag([[[2, 0.5], [0.5, 1]], [[3]], [[1, -0.2], [-0.2, 0.4]]]))
+    blocks = sparse.csr_array(block_diag([[2, 0.5], [0.5, 1]], 3, [[1, -0.2], [-0.2, 0.4]]))
     whitening, y = Whitening(rng.normal(size=5), blocks, *rng.normal(size=(2, 2, 5))), rng.normal(size=5)
     np.testing.assert_allclose(whitening.inverse()(whitening.position(y)), y)
 

@@ -75,7 +75,8 @@ class Chains:
 
         @np.errstate(all="ignore")
         def advance(chain: _Chain) -> tuple[list, list]:
-            positions, stats, step = [], [], self._step
+            positions: list[np.ndarray] = []
+            stats, step = [], self._step
             while len(positions) < draws and not stop.is_set():
                 jumped = self._jump(with_weights(chain.position, chain.rng), chain.rng)
                 chain.position = jumped[: len(chain.position)]

@@ -93,7 +93,7 @@ class JohnsonDistribution(Continuous):
     def logp(value: Tensor, *parameters: Tensor) -> Tensor:
         z = _standardised(value, *parameters)
         density = -(z * z + math.log(2 * math.pi)) / 2 - _log_slope(z, *parameters)
-        return pt.switch(pt.isinf(z), -math.inf, density)
+        return pt.switch(pt.isinf(z) | pt.isnan(z), -math.inf, density)
 
 
 def random_variable(name: str, family: str, parameters: list[Tensor], dim: str | None) -> Tensor:
