@@ -75,15 +75,15 @@ def _measured(folds, rng, values="counts", hard=True):
 def microarray(seed, size=4000):
     """One replicate of log2 intensities, above a background in which dim genes are noisy.
 
-    Of the genes 3% rise 1.5 to 10-fold with the TF, after delays of up to 2, and each departs from it by about a third
-    of its rise. A fifth of the others drift a little.
+    Of the genes 3% change 1.5 to 10-fold with the TF, after delays of up to 2, and a fifth of those fall. They depart
+    from it by about half of their change, and some by far more. A fifth of the others drift a little.
     """
     rng, count = np.random.default_rng(seed), 3 * size // 100
     heights = np.append([4.0] * 5, np.exp(rng.uniform(np.log(1.5), np.log(10), count - 5)))
     logs = _drift(size, rng) * rng.uniform(0.05, 0.3, (size, 1)) * (rng.random((size, 1)) < 0.2)
-    departures = (
-        _drift(count, rng, 2.5) * np.log(heights)[:, None] * np.where(np.arange(count) < 5, 0.1, 0.3)[:, None]
-    )
+    heights[5::5] **= -1
+    misfits = np.append([0.1] * 5, rng.lognormal(np.log(0.5), 0.9, count - 5).clip(0, 1.5))
+    departures = _drift(count, rng, 2.5) * (np.log(heights) * misfits)[:, None]
     logs[:count] = np.log(driven(pulse(12), heights, rng, rng.uniform(0, 2, count))[0]) + departures
     intensity = 50 + np.exp(logs + rng.normal(5, 1.5, (size, 1)))
     values = np.log2(intensity) + (0.1 + 12 / intensity) * rng.standard_normal(logs.shape)

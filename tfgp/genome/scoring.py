@@ -14,6 +14,9 @@ _MOST_NUMBERS = 400_000  # in one array, which then stays in the processor's cac
 # Equally likely shares of its effect by which a target strays from the equations.
 _MISFITS = np.array([0.01, 0.03, 0.06, 0.12, 0.3])
 _NO_DRIFT = np.eye(len(SIZES))[0]
+_UNRULY = (
+    0.2  # the share of targets that other things may move by any amount, however rare that is in the genome
+)
 _EFFECT_SPREAD = 0.8
 CLEAR_EFFECT = 0.7  # of the typical effect
 
@@ -63,8 +66,12 @@ class Scorer:
 
     @cached_property
     def prior(self) -> np.ndarray:
-        """A target's prior given its direction, (sizes, shapes, effects). It drifts as other genes do."""
-        return self._target_prior(self.size_prior) * self.templates.shape_prior[:, None] * self.effect_prior
+        """A target's prior given its direction, (sizes, shapes, effects). Most drift as other genes do."""
+        return (
+            self._target_prior((1 - _UNRULY) * self.size_prior + _UNRULY / len(SIZES))
+            * self.templates.shape_prior[:, None]
+            * self.effect_prior
+        )
 
     @cached_property
     def steady_prior(self) -> np.ndarray:
