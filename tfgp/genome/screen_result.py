@@ -111,6 +111,13 @@ class ScreenResult:
             findings.append(("note", "Without replicates, technical factors cannot be told from a response."))
         if len(self.comparison.conditions) > 1 and not self.comparison.is_rhythm:
             findings.append(("note", _NO_CONTRAST))
+        timeline = self.comparison.timeline
+        first = timeline.times[timeline.times > timeline.start][0]
+        if not timeline.period and len(tfs := called["tf"][called["onset"] < first]):
+            message = (
+                f"The onset is before the sample at {first:g}, so rests on the priors: {listed(tfs, 12)}."
+            )
+            findings.append(("note", message))
         if len(tfs := called["tf"][called["expressed"].isna()]):
             findings.append(("note", f"Called, though their own mRNA is not in the data: {listed(tfs, 12)}."))
         if len(tfs := table["tf"][table["note"].str.startswith("not expressed")]):
