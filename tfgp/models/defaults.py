@@ -107,7 +107,7 @@ class Defaults:
             median = typical_lengthscale(gap, design.span, settings.kernel)
             lengthscale = Prior.log_normal(max(median - gap / 2, gap / 10), 0.55, shift=gap / 2)
             if spline:
-                lengthscale = Prior.log_normal(median * 0.8, 0.5)
+                lengthscale = Prior.log_normal(median * 0.8, 0.4)
             yield self._per_tf("lengthscale", "time", lengthscale, floor=0.05)
         if spline and not settings.period:
             # A late TF and a shared delay look alike. Both are free, so that the timing has their joint width.
