@@ -202,18 +202,15 @@ def blind_tests(models: dict[str, tuple]) -> tuple[str, dict[str, tfgp.Fit]]:
 
 def more_evidence(alone: tfgp.Fit, emsa: pd.DataFrame) -> dict[str, str]:
     model, given = alone.model, emsa[emsa["condition"] != "IL1"]
-    nascent = datasets.nfkb_nascent()
-    nascent = nascent.select(genes=[gene for gene in nascent.genes if gene in model.targets])
     fits = {
         "mRNA alone": alone,
         "with the EMSA": model.with_settings(measured=given).fit(**SHORT_RUN),
-        f"with chromatin RNA of {len(nascent.genes)} targets": model.with_settings(nascent=nascent).fit(
-            **SHORT_RUN
-        ),
+        "with chromatin RNA": model.with_settings(nascent=datasets.nfkb_nascent()).fit(**SHORT_RUN),
     }
     rows = [
         {"fit": name}
         | {f"r, {condition}": r for condition, r in scores(fit.activity(), emsa)["r"].items()}
+        | {"covered": scores(fit.activity(), emsa)["covered"].mean()}
         | {"peak under TNF (h)": interval(fit.peaks().set_index("condition").loc["TNF"], "time")}
         | {"median delay (h)": fit.params["delay"].median(), **sampler(fit)}
         for name, fit in fits.items()

@@ -98,7 +98,7 @@ def test_mcf7_half_lives_are_in_hours(load_or_skip):
 def test_nfkb(load_or_skip):
     mrna, nascent, emsa = map(load_or_skip, (datasets.nfkb, datasets.nfkb_nascent, datasets.nfkb_measured))
     assert (mrna.matrix.shape, mrna.conditions, mrna.kind) == ((177, 42), ["LPS", "TNF", "IL1"], "normalised")
-    assert (nascent.matrix.shape, nascent.conditions) == ((177, 12), ["LPS", "TNF"])
+    assert (nascent.matrix.shape, nascent.conditions) == ((171, 12), ["LPS", "TNF"])
     assert mrna.matrix.loc["Egr4", "TNF_rep1_t1"] == 9.9442
     assert emsa.loc[emsa["value"].idxmax()].tolist() == ["LPS", 1.5, 42.6]
 

@@ -10,10 +10,11 @@ import pytensor.tensor as pt
 
 from tfgp.data import read_measured
 from tfgp.data.timecourse import ONLY_CONDITION
-from tfgp.errors import InputError, known_names
+from tfgp.errors import InputError
+from tfgp.models.evidence import with_tfs
 from tfgp.ops.base import Tensor
 from tfgp.ops.grid import Grid
-from tfgp.results.curves import Curves, Draw, as_level, band_table
+from tfgp.results.curves import Curves, Draw, as_level, band_table, distinct_times
 from tfgp.wording import listed
 
 _PANELS = 400
@@ -26,7 +27,7 @@ def predict(curves: Curves, activity: Any, times: Any) -> pd.DataFrame:
         raise InputError(
             "`predict` needs f itself or exp(f) as the activity; yours is another function of f."
         )
-    times = curves.times() if times is None else _times(times)
+    times = curves.times() if times is None else distinct_times(times)
     elapsed = design.timeline.since_start(times)
     last = max(design.span, elapsed.max())
     inputs, corners = _inputs(activity, design.tfs, design.data.time_unit, design.timeline.period)
@@ -73,16 +74,6 @@ def predict(curves: Curves, activity: Any, times: Any) -> pd.DataFrame:
     return band_table(draws.swapaxes(2, 3), None, "gene", design.targets, conditions, times)
 
 
-def _times(times: Any) -> np.ndarray:
-    try:
-        wanted = np.unique(np.asarray(times, dtype=float))
-    except (TypeError, ValueError):
-        wanted = np.array([np.nan])
-    if not (len(wanted) and np.isfinite(wanted).all()):
-        raise InputError(f"`times` must be numbers in the data's time unit, not {times!r}.")
-    return wanted
-
-
 def _inputs(
     activity: Any, tfs: list[str], time_unit: str | None, period: float | None
 ) -> tuple[dict[str, Callable], np.ndarray]:
@@ -101,14 +92,7 @@ def _inputs(
             columns={"median": "value"}
         )
     table = read_measured(activity, time_unit)
-    if "tf" not in table and len(tfs) > 1:
-        raise InputError(f"`activity` needs a column `tf`, to tell {listed(tfs)} apart.")
-    if (
-        "tf" in table and tfs == ["TF"] and table["tf"].nunique() == 1
-    ):  # the model's TF has no name of its own
-        del table["tf"]
-    table = table.assign(tf=table.get("tf", tfs[0]), condition=table.get("condition", ONLY_CONDITION))
-    known_names("TF", table["tf"].unique(), tfs)
+    table = with_tfs(table, tfs, "activity").assign(condition=table.get("condition", ONLY_CONDITION))
 
     def line(own: pd.DataFrame) -> Callable:
         if missing := [tf for tf in tfs if tf not in set(own["tf"])]:

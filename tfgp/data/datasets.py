@@ -97,9 +97,10 @@ def nfkb() -> TimeCourse:
 
 
 def nfkb_nascent() -> TimeCourse:
-    """RPKM of chromatin-bound RNA in the cells of `nfkb()`, under LPS or TNF."""
+    """RPKM of chromatin-bound RNA for the cells and genes of `nfkb()`, under LPS or TNF."""
     header = r"^I_(?P<condition>[LT])_(?P<time>[\d.]+)$"
-    return _rpkm(downloads.NFKB_CHROMATIN_RNA, header, {"L": "LPS", "T": "TNF"})
+    chromatin = _rpkm(downloads.NFKB_CHROMATIN_RNA, header, {"L": "LPS", "T": "TNF"})
+    return chromatin.select(genes=chromatin.matrix.index.intersection(nfkb().genes))
 
 
 def nfkb_measured() -> pd.DataFrame:

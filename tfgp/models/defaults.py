@@ -211,6 +211,10 @@ class Defaults:
     def _calibration(self, layer: Layer) -> Iterator[Parameter]:
         """Another assay has its own baseline and scale."""
         if layer.assay == NASCENT:
+            if (
+                self.spline
+            ):  # introns and chromatin-bound RNA linger, and without this the TF would come out late
+                yield Parameter("nascent_age", "", [Prior.below(1, 0.25, 1.8)])
             baselines = self.levels(layer)
             sizes = self.mrna.scale[pd.Index(self.design.genes).get_indexer(layer.rows)]
         else:

@@ -35,14 +35,7 @@ def measured_course(given: Any, data: TimeCourse, tfs: list[str], timeline: Time
     if isinstance(given, TimeCourse):
         return given.select(genes=known_names("TF in `measured`:", given.genes, tfs))
     table, arms = read_measured(given, data.time_unit), timeline.curves["condition"].unique().tolist()
-    for column, labels in [("tf", tfs), ("condition", arms)]:
-        if column not in table or (table[column] == ONLY_CONDITION).all():
-            if len(labels) > 1:
-                raise InputError(f"`measured` needs a column `{column}`, to tell {listed(labels)} apart.")
-            table[column] = labels[0]
-    if tfs == ["TF"] and table["tf"].nunique() == 1:  # the model's TF has no name of its own
-        table["tf"] = "TF"
-    known_names("TF in `measured`:", table["tf"].unique(), tfs)
+    table = _labelled(with_tfs(table, tfs, "measured"), "condition", arms, "measured")
     if "replicate" not in table and "replicate" in timeline.curves:
         raise InputError("With a curve for each replicate, `measured` needs a column `replicate`.")
     if "replicate" not in table:
@@ -58,3 +51,20 @@ def measured_course(given: Any, data: TimeCourse, tfs: list[str], timeline: Time
     return TimeCourse(
         matrix("value"), samples, "gaussian", matrix("sd") if "sd" in table else None, data.time_unit
     )
+
+
+def with_tfs(table: pd.DataFrame, tfs: list[str], argument: str) -> pd.DataFrame:
+    """The table with a column `tf` that names the model's TFs."""
+    table = _labelled(table, "tf", tfs, argument)
+    if tfs == ["TF"] and table["tf"].nunique() == 1:  # the model's TF has no name of its own
+        return table.assign(tf="TF")
+    known_names(f"TF in `{argument}`:", table["tf"].unique(), tfs)
+    return table
+
+
+def _labelled(table: pd.DataFrame, column: str, labels: list[str], argument: str) -> pd.DataFrame:
+    if column in table and (table[column] != ONLY_CONDITION).any():
+        return table
+    if len(labels) > 1:
+        raise InputError(f"`{argument}` needs a column `{column}`, to tell {listed(labels)} apart.")
+    return table.assign(**{column: labels[0]})

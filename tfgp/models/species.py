@@ -17,6 +17,8 @@ from tfgp.ops.graphs import as_data
 from tfgp.ops.grid import Grid
 from tfgp.ops.response import response
 
+_INSTANT = 1e-7  # of the experiment
+
 
 class Species:
     """`values` holds each parameter as a vector. Times are since the start."""
@@ -87,9 +89,20 @@ class Species:
         return self._by_target(self.by_link(regulator, elapsed))
 
     def transcription(self, regulator: Tensor, elapsed: np.ndarray) -> Tensor:
-        """What they add to its transcription, before the delay and the decay, on the scale of its mRNA."""
-        inputs, source = self._production(self.at(regulator, elapsed))
-        return self._by_target(inputs[as_data(source)]) / self._turnover[:, None, None]
+        """What they add to its nascent RNA, on the scale of its mRNA.
+
+        That is a pool which turns over within a share, `nascent_age`, of the gene's delay.
+        """
+        lifetime = as_data(np.full(len(self.design.targets), _INSTANT / self.spec.slow_rate))
+        if "nascent_age" in self.values:
+            lifetime += self.values["nascent_age"] * self.values["delay"]
+        rate, times = (
+            x[as_data(self.design.link_gene)] for x in (1 / lifetime, self._for_each_target(elapsed))
+        )
+        inputs, source = self._production(regulator)
+        first = inputs[:, 0][:, None]  # the pool starts in balance, even if the mRNA does not
+        pool = first[as_data(source)] + rate[:, None, None] * self.solve(inputs - first, rate, times, source)
+        return self._by_target(pool) / self._turnover[:, None, None]
 
     @property
     def _turnover(self) -> Tensor:

@@ -25,6 +25,16 @@ def evenly_thinned(count: int, most: int) -> np.ndarray:
     return np.linspace(0, count - 1, min(most, count)).astype(int)
 
 
+def distinct_times(times: Any) -> np.ndarray:
+    try:
+        wanted = np.unique(np.asarray(times, dtype=float))
+    except (TypeError, ValueError):
+        wanted = np.array([np.nan])
+    if not (len(wanted) and np.isfinite(wanted).all()):
+        raise InputError(f"`times` must be numbers in the data's time unit, not {times!r}.")
+    return wanted
+
+
 class Draw(NamedTuple):
     """One draw, as symbols."""
 
@@ -73,12 +83,9 @@ class Curves:
             grid = self.dense_times(first, last, _DEFAULT_POINTS)
             apart = np.abs(grid[:, None] - design.times).min(axis=1) > 1e-5 * design.span
             return np.union1d(grid[apart], design.times)
-        try:
-            wanted = np.unique(np.asarray(times, dtype=float))
-        except (TypeError, ValueError):
-            raise InputError(f"`times` must be numbers in the data's time unit, not {times!r}.") from None
+        wanted = distinct_times(times)
         slack = np.inf if design.timeline.period else 1e-9 * design.span
-        if not (len(wanted) and first - slack < wanted[0] and wanted[-1] < last + slack):
+        if not (first - slack < wanted[0] and wanted[-1] < last + slack):
             raise InputError(
                 f"The fit describes times from {first:g} to {last:g}, and the data say nothing beyond them. "
                 "Ask for `times` in that range."
