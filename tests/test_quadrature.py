@@ -48,7 +48,7 @@ def at_node(curves, grid, node, gain, level):
     scale, rate = spec.design.mrna.scale[None], grid.decays[decay]
     own = {
         "decay": rate + 0 * scale,
-        "delay": values["shared_delay"] + values["shared_lag"] * grid.lags.nodes[lag] + 0 * scale,
+        "delay": values["shared_delay"] + grid.lags[lag] + 0 * scale,
         "departure": grid.departures[departure] * scale,
         "sensitivity": gain * scale * (rate + spec.slow_rate),
         "basal": level * scale * rate,
@@ -58,10 +58,10 @@ def at_node(curves, grid, node, gain, level):
 
 def table_of(curves, grid):
     values = {name: x[0] for name, x in curves.values.items()}
-    production = grid.production(curves.latent[0, 0])
-    responses = grid.responses(production, values["shared_delay"], values["shared_lag"])
+    operator = grid.solve(np.eye(len(curves.grid.nodes)), values["shared_delay"] + grid.lags)
+    responses = grid.responses(operator, grid.production(curves.latent[:, 0]))
     table = GeneLikelihood(Genes(grid, curves.spec.design.mrna), values).table(responses)
-    return Table(*np.broadcast_arrays(*table))
+    return Table(*(x[0] for x in np.broadcast_arrays(*table)))
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_node_has_the_models_own_likelihood(motif, values, shared_start, setti
     spec = motif(patchy(values, shared_start), **settings).spec
     grid, layer, node, gain = GeneGrid(spec), spec.design.mrna, (7, 4, 4), 0.6
     genes = Genes(grid, layer)
-    curves = at_node(prior_medians(spec, np.random.default_rng(0)), grid, node, gain, genes.level)
+    curves = at_node(prior_medians(spec, np.random.default_rng(0)), grid, node, gain, genes.levels.usual[0])
     flat, pull, precision = (x[:, *node] for x in table_of(curves, grid))
 
     # The model's graphs give the mean, the errors' variance, and the effect of each coefficient of a departure.
@@ -91,7 +91,7 @@ def test_a_node_has_the_models_own_likelihood(motif, values, shared_start, setti
         own = layer.row == gene
         design = layer.offsets.matrix.to_numpy()[layer.sample[own]] * layer.offsets.prior_sd
         offsets = design.T * (scale if gaussian else layer.value[own])
-        columns = np.vstack([departures[:, own], offsets, genes.level_sd[gene] * scale * factor[own]])
+        columns = np.vstack([departures[:, own], offsets, genes.levels.usual[1][gene] * scale * factor[own]])
         tilt = design.sum(axis=0) * (not gaussian)  # the Jacobian of dividing by exp(offset)
         dense = multivariate_normal(mean[own] - tilt @ offsets, np.diag(variance[own]) + columns.T @ columns)
         found = flat[gene] + gain * pull[gene] - gain**2 * precision[gene] / 2
@@ -102,11 +102,11 @@ def test_linearised_offsets_are_near_the_exact_integral():
     spec = tfgp.Linear(realistic(pulse(12), TIMES, genes=2, wrong=0, seed=2).data, ["G1"]).spec
     grid, layer, node = GeneGrid(spec), spec.design.mrna, (6, 6, 2)
     genes = Genes(grid, layer)
-    curves = at_node(prior_medians(spec, np.random.default_rng(0)), grid, node, 0.0, genes.level)
+    curves = at_node(prior_medians(spec, np.random.default_rng(0)), grid, node, 0.0, genes.levels.usual[0])
     z = np.linspace(-3, 3, 91)
     level, offset = (x.reshape(-1, 1) for x in np.meshgrid(z, z))
     many = {
-        "basal": (genes.level + genes.level_sd * level) * layer.scale * grid.decays[node[0]],
+        "basal": (genes.levels.usual[0] + genes.levels.usual[1] * level) * layer.scale * grid.decays[node[0]],
         "offset": offset * layer.offsets.prior_sd,
     }
 
@@ -168,12 +168,12 @@ def test_the_sum_is_near_a_finer_one_and_finds_the_targets(regulon):
 def test_slope_and_curvature_match_differences(motif):
     rng = np.random.default_rng(0)
     fit = Approximation(motif(patchy("counts")).spec, rng)
-    marginal, (point, *others) = fit.marginal, fit.posterior.draw(4, rng)[2]
-    nodes = marginal.posterior(fit.likelihood, point).at(rng.random((3, 4000)))
+    marginal, (point, *others) = fit.marginal, fit.posterior.draw(4, rng)
+    nodes = marginal.posterior(fit.likelihood, point[None]).of_first(rng.random((3, 4000)))
     found = expansion(marginal, point, marginal.at(fit.likelihood, point[None], nodes))
     for step in (others - point) / 50:
         low, here, high = (
-            marginal.posterior(fit.likelihood, point + k * step).log_evidence.sum() for k in (-1, 0, 1)
+            marginal.posterior(fit.likelihood, point[None] + k * step).log_evidence.sum() for k in (-1, 0, 1)
         )
         complete = step @ found.complete @ step
         assert found.gradient @ step == pytest.approx((high - low) / 2, abs=0.05 * np.sqrt(complete))

@@ -16,10 +16,12 @@ from tfgp.inference.target import Target
 from tfgp.models.parameters import by_entry
 from tfgp.models.settings import is_number
 from tfgp.models.specification import Specification
+from tfgp.quadrature.approximation import Approximation
+from tfgp.quadrature.regulon import applies, regulon_draws
 from tfgp.results.assembly import assemble
 from tfgp.results.posterior import Posterior
 
-METHODS = ("nuts", "laplace", "variational", "ml")
+METHODS = ("nuts", "laplace", "map-laplace", "variational", "ml")
 _FEWEST = {"draws": 4, "tune": 1, "chains": 1, "cores": 1, "starts": 1, "stages": 1}
 
 
@@ -41,7 +43,7 @@ def check_arguments(method: str, seed: int | None, options: Mapping[str, Any]) -
 
 
 def _method(name: str) -> Any:
-    return import_module(f"tfgp.inference.{name}").fit
+    return import_module(f"tfgp.inference.{name.removeprefix('map-')}").fit
 
 
 def run(
@@ -58,8 +60,12 @@ def run(
         options["start_from"] = _as_theta(spec, target, options["start_from"])
     seed = int(np.random.default_rng().integers(2**31) if seed is None else seed)
     rng = np.random.default_rng(seed)
-    draws = _method(method)(target, rng, progress, **options)
     facts = {"method": method, "seed": seed, "dimensions": len(target.position_genes)}
+    if method == "laplace" and applies(spec) and not target.added:
+        found = regulon_draws(Approximation(spec, rng), options.get("draws", 1000))
+        draws = Draws(_theta_of(spec, target, found.values), found.weights, facts=found.facts)
+        return assemble(spec, target, draws, facts, rng, pointwise)
+    draws = _method(method)(target, rng, progress, **options)
     tree = assemble(spec, target, draws, facts, rng, pointwise)
     switch = target.slices.get(target.model.named_vars.get("shared_sensitivity"))
     if method == "nuts" or switch is None or len(spec.design.layers) > 1 or not target.curves_independent:
@@ -91,3 +97,15 @@ def _as_theta(spec: Specification, target: Target, params: Mapping[str, Any]) ->
     if spec.normalised.any():  # the search is at unit amplitude
         wanted["sensitivity"] *= np.nan_to_num(wanted.pop("amplitude"), nan=1.0)[spec.design.link_tf]
     return target.nearest({target.model[name]: x for name, x in wanted.items() if name in spec.parameters})
+
+
+def _theta_of(spec: Specification, target: Target, values: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Rows of θ, from (draws, entries) of every parameter."""
+    theta = np.column_stack(
+        [spec.parameters[rv.name].standardised(values).clip(-8, 8) for rv in target.variables]
+    )
+    for rv, shrinkage in target.structure.shrunk.items():
+        theta[:, target.slices[rv]] /= target.evaluate(
+            [shrinkage], theta, np.zeros((1, *target.weights_shape))
+        )[0]
+    return theta

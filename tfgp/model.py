@@ -81,7 +81,7 @@ class Model:
         return self._built[0]
 
     def fit(self, method: str = "nuts", seed: int | None = None, **options: Any) -> Fit:
-        """Fit by "nuts", "laplace", "variational" or "ml". One seed gives one result.
+        """Fit by "nuts", "laplace", "map-laplace", "variational" or "ml". One seed gives one result.
 
         Options: `draws`, `starts` (of the optimiser), `progress` and `pointwise` (whether to keep pointwise log
         likelihoods; by default unless they are huge). NUTS also takes `tune`, `chains`, `cores` and

@@ -6,16 +6,17 @@ import pandas as pd
 
 from tfgp.analysis import model_checks
 from tfgp.analysis.model_checks import Finding
-from tfgp.results.importance import USABLE_K
+from tfgp.results.importance import USABLE_K, activity_shift
 from tfgp.results.posterior import Posterior
 
-# In more dimensions than this, even a good approximation has a high Pareto k.
-_MOST_VERIFIABLE = 100
+_POOR_SHIFT = 0.5  # in SDs of the activity, as in `compare`
+_DOUBTFUL_MISMATCH, _POOR_MISMATCH = 2.5, 5.0
 
 
 def check(fit: Posterior) -> pd.DataFrame:
     findings = [
         *_sampler(fit),
+        *_method(fit),
         *_approximation(fit),
         *_optimiser(fit),
         *_limits(fit),
@@ -38,7 +39,7 @@ def _sampler(fit: Posterior) -> Iterator[Finding]:
         )
 
 
-def _approximation(fit: Posterior) -> Iterator[Finding]:
+def _method(fit: Posterior) -> Iterator[Finding]:
     size = sum(int((~parameter.is_fixed).sum()) for parameter in fit.parameters.values())
     if fit.method == "ml" and size:
         message = (
@@ -46,20 +47,28 @@ def _approximation(fit: Posterior) -> Iterator[Finding]:
         )
         yield Finding("point_estimate", "note", "", message)
     elif fit.method != "nuts" and fit.spec.motif.response is not None and size:
-        message = (
-            "With a non-linear response this method's band often misses the truth. Publish one from NUTS."
-        )
+        message = "With a non-linear response this method's band may be too narrow. Publish one from NUTS."
         yield Finding("rough_method", "note", "", message)
-    if (k := fit.pareto_k) is None or k <= USABLE_K:
-        return
-    size = fit.facts["dimensions"]
+
+
+def _approximation(fit: Posterior) -> Iterator[Finding]:
+    """It is serious if the exact posterior is seen to differ in the activity, and a note if that cannot be ruled out."""
     advice = "Before you publish, fit by NUTS and use tfgp.compare."
-    if size > _MOST_VERIFIABLE:
-        message = f"The approximation is unverified: Pareto k is {k:.2f}, as even a good one has in {size} dimensions."
+    mismatch, shift = fit.facts.get("mismatch", 0), activity_shift(fit.idata, fit.has_positive_activity) or 0
+    if shift > _POOR_SHIFT:
+        message = (
+            f"The band is misplaced: weighing its draws by the exact posterior moves it by {shift:.1f} SDs."
+        )
+        yield Finding("approximation", "serious", "", f"{message} Fit by NUTS.")
+    elif mismatch > _POOR_MISMATCH:
+        message = f"The approximation misses the curve's log likelihood by {mismatch:.1f}, so the band may be wrong."
+        yield Finding("approximation", "serious", "", f"{message} Fit by NUTS.")
+    elif mismatch > _DOUBTFUL_MISMATCH:
+        message = f"The approximation is unverified: it misses the curve's log likelihood by {mismatch:.1f}."
         yield Finding("unverified", "note", "", f"{message} {advice}")
-    else:
-        message = f"The approximation misses part of the posterior: Pareto k is {k:.2f}, above {USABLE_K}."
-        yield Finding("approximation", "serious" if k > 1 else "note", "", f"{message} {advice}")
+    elif (k := fit.pareto_k) is not None and k > USABLE_K:
+        message = f"The approximation is unverified: Pareto k is {k:.2f}, above {USABLE_K}."
+        yield Finding("unverified", "note", "", f"{message} {advice}")
 
 
 def _optimiser(fit: Posterior) -> Iterator[Finding]:

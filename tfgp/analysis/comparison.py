@@ -13,19 +13,25 @@ misses it by more than z Monte Carlo standard errors, where z is the normal quan
 above it: 3.0 for 12 rows, 3.6 for 100 and 4.1 for 1,000. So chance alone rarely lowers the verdict, however
 many rows there are. But a noisy measure is no evidence of a good fit, so the allowance is at most half the
 distance from the good range to the rough one. Against a NUTS run that has not converged there is no verdict.
+
+Fits that agree in each row may still differ in how the rows go together, which decides what they predict. So if
+both have pointwise log likelihoods and their leave-one-out densities are over 4 apart, the verdict is at best rough.
 """
 
+import warnings
 from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
+from arviz_stats import loo
 from arviz_stats.base import array_stats
 from scipy.special import ndtri
 
 from tfgp.analysis.sameness import require_same
 from tfgp.errors import InputError
+from tfgp.models.layer import MRNA
 from tfgp.results.posterior import Posterior
 
 if TYPE_CHECKING:
@@ -38,6 +44,7 @@ RANGES = {
 }
 GRADES = ("good", "rough", "poor")
 _FALSE_ALARMS = 0.05
+_SMALL_LOO = 4.0  # a difference that would not decide between two models
 _ROWS_SHOWN = 10
 _ADVICE = {
     "good": "It can stand in for NUTS on these data.",
@@ -62,13 +69,17 @@ class Quantity(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """`table` has a row for each of `quantities`. Its `grade` is that row's own verdict."""
+    """`table` has a row for each of `quantities`. Its `grade` is that row's own verdict.
+
+    `loo_difference` is the approximation's leave-one-out log density minus NUTS's, if both have one.
+    """
 
     approximation: Posterior
     nuts: Posterior
     quantities: list[Quantity]
     table: pd.DataFrame
     verdict: str | None
+    loo_difference: float | None = None
 
     def worst_first(self) -> pd.DataFrame:
         table = self.table
@@ -95,6 +106,10 @@ class Comparison:
         ):
             counts = rows["grade"].value_counts()
             sentences.append(f"{part}: {', '.join(f'{counts[g]} {g}' for g in GRADES if g in counts)}.")
+        if abs(self.loo_difference or 0) > _SMALL_LOO:
+            sentences.append(
+                f"Its leave-one-out log density differs by {self.loo_difference:+.1f}; choose between models by NUTS."
+            )
         if (error := self.table["shift_mcse"].median()) > 0.1:
             sentences.append(
                 f"Shifts are known only to ±{error:.2f}; more `draws` would make the verdict surer."
@@ -134,8 +149,18 @@ def compare(approximation: Posterior, nuts: Posterior) -> Comparison:
         **_measures(approximation, nuts, quantities)
     )
     table["grade"] = _grades(table)
-    verdict = None if nuts.convergence and nuts.convergence.failed else max(table["grade"], key=GRADES.index)
-    return Comparison(approximation, nuts, quantities, table, verdict)
+    gap = _loo_difference(approximation, nuts)
+    grades = [*table["grade"], "rough" if abs(gap or 0) > _SMALL_LOO else "good"]
+    verdict = None if nuts.convergence and nuts.convergence.failed else max(grades, key=GRADES.index)
+    return Comparison(approximation, nuts, quantities, table, verdict, gap)
+
+
+def _loo_difference(*fits: Posterior) -> float | None:
+    if not all("log_likelihood" in fit.idata.children and len(fit.curves) >= 100 for fit in fits):
+        return None
+    with warnings.catch_warnings(action="ignore"):  # of a high Pareto k, which the difference shows anyway
+        approximate, exact = (loo(fit.idata, var_name=MRNA.name, reff=1.0).elpd for fit in fits)
+    return float(approximate - exact)
 
 
 def _parameters(approximation: Posterior, nuts: Posterior) -> list[Quantity]:
@@ -211,10 +236,12 @@ def _measures(approximation: Posterior, nuts: Posterior, quantities: list[Quanti
 
 
 def _mean_error(fit: Posterior, draws: np.ndarray) -> np.ndarray:
-    """The Monte Carlo error of each column's mean. Only NUTS's draws are correlated."""
+    """The Monte Carlo error of each column's mean."""
     sd = draws.std(axis=0)
     if fit.method != "nuts":
-        return sd * np.sqrt(1 / len(draws) + 1 / fit.facts.get("resampled_ess", np.inf))
+        return sd * np.sqrt(
+            1 / fit.facts.get("effective_draws", len(draws)) + 1 / fit.facts.get("resampled_ess", np.inf)
+        )
     # Standardised, because ArviZ takes a column with a tiny range for a constant.
     chains = (draws / np.where(sd > 0, sd, 1)).reshape(fit.idata["posterior"].sizes["chain"], -1, len(sd))
     return sd / np.sqrt(array_stats.ess(chains, chain_axis=0, draw_axis=1, method="mean"))

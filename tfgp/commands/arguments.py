@@ -149,7 +149,7 @@ MODEL: Flags = {
     "offsets": {"action": BooleanOptionalAction, "help": "offsets by series, batch and technical factor"},
 }
 FIT: Flags = {
-    "method": _flag("METHOD", "nuts (default), laplace, variational or ml", str.lower),
+    "method": _flag("METHOD", "nuts (default), laplace, map-laplace, variational or ml", str.lower),
     "seed": _flag("N", "one seed gives one result (default: a new one, which is printed)", int),
     "draws": _flag("N", "draws, in each chain for NUTS", int),
     "starts": _flag("N", "starts of the optimiser", int),

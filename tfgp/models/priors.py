@@ -70,6 +70,15 @@ class Prior:
         growth = math.e ** (self.spread * z)
         return self.shift + self.up * growth / (1 + self.saturation * growth) - self.down / growth
 
+    def z_at(self, value: np.ndarray) -> np.ndarray:
+        """The inverse of `at`."""
+        excess = value - self.shift
+        if self.up and self.down:
+            z = np.arcsinh(excess / (2 * math.sqrt(self.up * self.down))) + math.log(self.down / self.up) / 2
+        else:
+            z = np.log(excess / (self.up - self.saturation * excess) if self.up else -self.down / excess)
+        return z / self.spread
+
     def __str__(self) -> str:
         if not self.spread:
             return f"{self.at(0):.4g}"

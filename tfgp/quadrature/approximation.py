@@ -14,11 +14,15 @@ from tfgp.quadrature.grid import GeneGrid
 from tfgp.quadrature.likelihood import GeneLikelihood, Genes
 from tfgp.quadrature.marginal import Marginal
 from tfgp.quadrature.nodes import NodePosterior
-from tfgp.quadrature.responses import Derivatives
 from tfgp.quadrature.spreads import Heights, Spreads
 
-STEPS, SETTLING, AVERAGED = 8, 4, 6  # Newton's steps; then rounds of draws, of which the last count equally
-POINTS, NODES = 200, 300  # in a round and at a point, each counted once for every gene
+_STEPS, _SETTLING, _AVERAGED = (
+    8,
+    8,
+    8,
+)  # Newton's steps; then rounds of draws, of which the last count equally
+_PIN = 200  # the precision with which the curves keep their size while Newton climbs
+_POINTS, _NODES = 150, 200  # in a round and at a point, each counted once for every gene
 
 
 class Approximation:
@@ -32,35 +36,49 @@ class Approximation:
             Spreads(self.genes, spec.parameters),
         )
         self.shapes, self._seen = self.prior.first, [self.spreads.from_replicates()]
+        # A factor that all samples share would only rescale the genes, and cannot be linearised.
+        samples = self.genes.values.shape[1]
+        self._centring = np.eye(samples) - self.genes.multiplies / samples
         self._hold()
         self._average(self._climb())
 
     @property
     def heights(self) -> Heights:
         """What the points that were visited of late say of the spreads."""
-        return {name: np.mean([seen[name] for seen in self._seen], axis=0) for name in self._seen[0]}
+        heights = {name: np.mean([seen[name] for seen in self._seen], axis=0) for name in self._seen[0]}
+        if not hasattr(self, "posterior"):
+            return heights
+        (pull, precision), errors = self.gaussian, self.marginal.errors
+        others = self.posterior.draw(20, self.rng)[:, : errors.start]
+        pulls = (pull[errors] - others @ precision[: errors.start, errors]) @ self._centring
+        return heights | self.spreads.from_errors(
+            self._centring @ precision[errors, errors] @ self._centring, pulls
+        )
 
     def _hold(self) -> None:
         """Work the genes' likelihood out again, at the latest spreads and offsets."""
-        heights, self._seen, samples = self.heights, [], self.genes.values.shape[1]
+        heights, self._seen = self.heights, []
         values = heights | self.spreads.estimates(heights)
+        if "level" in heights:
+            before, (mean, square) = self.likelihood, heights["level"]
+            variance = square - mean * mean + np.sum(before.root[:, :, 0] ** 2, axis=1) * before.level_sd**2
+            values["level"] = self.genes.levels.matched(mean, variance, before.level, before.level_sd)
         self.likelihood = GeneLikelihood(self.genes, values)
-        # A factor that all samples share would only rescale the genes, and cannot be linearised.
-        errors = np.eye(samples) - self.genes.multiplies / samples
         sd = values.get("sample_error_sd", 0.0) * values.get("shared_noise", 1.0)
-        self._rest = block_diag(np.eye(len(self.marginal.shared)), sd * errors)
+        self._rest = block_diag(np.eye(len(self.marginal.shared)), sd * self._centring)
 
     def _visit(self, point: np.ndarray, posterior: NodePosterior) -> Expansion:
-        rng, marginal, half = self.rng, self.marginal, int(np.clip(NODES // len(self.genes), 4, 16))
+        rng, marginal, half = self.rng, self.marginal, int(np.clip(_NODES // len(self.genes), 4, 16))
         quantiles = rng.permuted((rng.random((len(self.genes), 2, half)) + np.arange(half)) / half, axis=2)
-        at = marginal.at(self.likelihood, point[None], posterior.at(quantiles.reshape(-1, 2 * half)))
+        at = marginal.at(self.likelihood, point[None], posterior.of_first(quantiles.reshape(-1, 2 * half)))
         gain, errors = (
             self.grid.gain.draw(at.precision, at.pull, marginal.sign[:, None], rng),
             point[marginal.errors],
         )
-        centres = {"sample_error": errors, "offset": at.draw_effects(gain, None)[1].mean(axis=1).ravel()}
-        of_errors = self.spreads.from_errors(errors, self.likelihood.values)
-        self._seen.append(self.spreads.from_fit(at, gain) | of_errors | centres)
+        level, offsets = self.likelihood.level_and_offsets(at.effects(gain, rng)[0])
+        centres = {"sample_error": errors, "offset": offsets.mean(axis=1).ravel()}
+        centres["level"] = np.mean([level, level * level], axis=2)
+        self._seen.append(self.spreads.from_fit(at, gain) | centres)
         return expansion(marginal, point, at)
 
     def _use(self, found: Expansion, trust: float = 1.0) -> None:
@@ -80,56 +98,92 @@ class Approximation:
     def _start(self) -> np.ndarray:
         """The curves that give the genes' mean change at usual kinetics."""
         genes, marginal, grid = self.genes, self.marginal, self.grid
+        rest = (
+            genes.layer.mean if self.spec.settings.period else genes.layer.first_level
+        ) / genes.layer.scale
         counts = genes.present @ genes.in_cell
-        change = (
-            ((genes.values - genes.level[:, None]) * genes.present) @ genes.in_cell / np.maximum(counts, 1)
-        )
+        change = ((genes.values - rest[:, None]) * genes.present) @ genes.in_cell / np.maximum(counts, 1)
         point = np.zeros(marginal.size)
-        design = Derivatives(marginal.responses, marginal.drive(point)).design
-        design = design[len(design) // 2, design.shape[1] // 2, :, None, :-2] * grid.on_curve[:, :, None]
+        design = marginal.responses.design(point[marginal.drive])
+        design = design[len(design) // 2, design.shape[1] // 4, :, None, :-1] * grid.on_curve[:, :, None]
         design, wanted = design.reshape(len(grid.time), -1), marginal.sign @ change / len(genes)
         gram = design @ design.T
         point[marginal.curves] = design.T @ np.linalg.solve(
             gram + 0.05 * gram.diagonal().mean() * np.eye(len(gram)), wanted
         )
-        curves = self.prior.basis @ marginal.drive(point).curves.T
+        curves = marginal.responses.curves(point[marginal.drive])
         return point / np.sqrt(np.mean(curves**2))
+
+    def _resized(self, found: Expansion) -> tuple[Expansion, float]:
+        """With the curves' size held, and the factor by which that size should change.
+
+        Gains make up for the size, so the likelihood is a cone. Its tip, to which the prior pulls, holds little mass.
+        """
+        marginal, spread = self.marginal, self.spec.defaults["shared_sensitivity"].priors[0].spread
+        if self.spec.motif.response:
+            return found, 1.0
+        curves, along, across = (
+            marginal.responses.curves(found.centre[marginal.drive]),
+            *np.zeros((2, marginal.size)),
+        )
+        along[marginal.curves], across[marginal.curves] = (
+            found.centre[marginal.curves],
+            (curves.T @ self.prior.basis).ravel(),
+        )
+        across /= across @ along
+        slope = along @ found.gradient
+        bend = max(along @ (found.complete - found.missing) @ along - slope, 0)
+        step = (slope - np.log(np.mean(curves**2)) / 2 / spread**2) / (bend + 1 / spread**2)
+        held = found._replace(
+            gradient=found.gradient - slope * across,
+            complete=found.complete + _PIN * np.outer(across, across),
+        )
+        return held, np.exp(np.clip(step, -0.7, 0.7))
 
     def _climb(self) -> Expansion:
         point = self._start()
-        here = self.marginal.posterior(self.likelihood, point)
-        for step in range(STEPS):
-            found = self._visit(point, here)
+        here = self.marginal.posterior(self.likelihood, point[None])
+        for step in range(_STEPS):
+            found, factor = self._resized(self._visit(point, here))
             self._use(found, 1 - 0.5 * 0.6**step)
             move = self.posterior.mean() - point
             # Go as far as the likelihood keeps half of its promise.
             for length in 0.4 ** np.arange(4):
-                there = self.marginal.posterior(self.likelihood, trial := point + length * move)
+                trial = point + length * move
                 promise = self.gaussian(trial) - self.gaussian(point)
+                trial[self.marginal.curves] *= factor ** (length if step < _STEPS - 1 else 0)
+                there = self.marginal.posterior(self.likelihood, trial[None])
                 if there.log_evidence.sum() - here.log_evidence.sum() > promise - abs(promise) / 2 - 1:
                     break
             point, here, self._seen = trial, there, self._seen[-1:]
             if step in (2, 5):
                 self._hold()
-                self.narrow(128)
-                here = self.marginal.posterior(self.likelihood, point)
+                here = self.marginal.posterior(self.likelihood, point[None])
+        self.narrow(128)
         return found
 
     def _average(self, average: Expansion) -> None:
-        batch = int(np.clip(POINTS // len(self.genes), 2, 16))
-        for turn in range(SETTLING + AVERAGED):
-            points = self.posterior.draw(batch, self.rng)[2]
-            found = [self._visit(point, self.marginal.posterior(self.likelihood, point)) for point in points]
-            rate = 1 / max(2, turn - SETTLING + 2)
+        batch = int(np.clip(_POINTS // len(self.genes), 1, 8))
+        for turn in range(_SETTLING + _AVERAGED):
+            points = self.posterior.draw(batch, self.rng)
+            if self.spec.motif.response is None:  # one size for all, or the smallest would set the curvature
+                sizes = np.linalg.norm(
+                    self.marginal.responses.curves(points[:, self.marginal.drive]), axis=(1, 2)
+                )
+                points[:, self.marginal.curves] *= np.median(sizes) / sizes[:, None]
+            found = [
+                self._visit(point, self.marginal.posterior(self.likelihood, point[None])) for point in points
+            ]
+            rate = 1 / max(2, turn - _SETTLING + 2)
             average = Expansion(
                 *(
                     old + rate * (np.mean(new, axis=0) - old)
                     for old, *new in zip(average, *found, strict=True)
                 )
             )
-            if turn < SETTLING and turn % 2:
+            if turn < _SETTLING and turn % 2:
                 self._hold()
-            self._use(average, 1 - 0.1 * 0.5**turn * (turn < SETTLING))
-            if turn == SETTLING - 1:
+            self._use(average, 1 - 0.1 * 0.5**turn * (turn < _SETTLING))
+            if turn == _SETTLING - 1:
                 self.narrow(128)
         self.narrow(512)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, softmax
 
 from tfgp.models.parameters import Parameter
 from tfgp.models.priors import Prior
@@ -30,7 +30,7 @@ class QuantileAxis:
         return self._prior.at(_between(self._edges[index], self._edges[index + 1], rng))
 
 
-class FixedAxis:
+class LogAxis:
     """For a parameter with a log-normal prior for each gene. `nodes` count in multiples of `unit`.
 
     The shared parameters, whose `powers` multiply the priors' medians, change only the nodes' masses.
@@ -64,3 +64,27 @@ class FixedAxis:
         centre = self._log_medians(values)
         low, high = ((self._log_edges[i] - centre) / self._spreads for i in (index, index + 1))
         return self._unit * np.exp(centre + self._spreads * _between(low, high, rng))
+
+
+class LagAxis:
+    """For the lag, which is `shared_lag` times a bounded number. Nodes and edges are even in asinh(lag / unit)."""
+
+    powers = ("shared_lag",)
+    _Z = np.linspace(-3.5, 3.5, 29)
+
+    def __init__(self, prior: Prior, unit: float, longest: float, count: int) -> None:
+        self._prior, self._unit, self._step = prior, unit, np.arcsinh(longest / unit) / (count - 0.5)
+        self.nodes = unit * np.sinh(self._step * (np.arange(count) + 0.5))
+
+    def masses(self, values: Values) -> np.ndarray:
+        """As in `LogAxis`. Each quantile is blurred over nearby nodes, or the bound would make steps."""
+        lags = np.asarray(values["shared_lag"])[..., None] * self._prior.at(self._Z)
+        position = np.minimum(np.arcsinh(lags / self._unit) / self._step - 0.5, len(self.nodes) - 1)
+        shares = softmax(-3 * (position[..., None] - np.arange(len(self.nodes))) ** 2, axis=-1)
+        return softmax(-(self._Z**2) / 2) @ shares + 1e-15
+
+    def draw(self, index: np.ndarray, values: Values, rng: np.random.Generator) -> np.ndarray:
+        """From the prior, within the edges of these nodes or as near as it allows."""
+        edges = self._unit * np.sinh(self._step * np.stack([index, index + 1])) / values["shared_lag"]
+        low, high = np.interp(edges, self._prior.at(self._Z), self._Z)
+        return values["shared_lag"] * self._prior.at(_between(np.minimum(low, 2), high, rng))

@@ -11,7 +11,6 @@ from scipy.sparse import csr_array
 
 from tfgp.quadrature.marginal import Marginal
 from tfgp.quadrature.nodes import AtNodes, Nodes
-from tfgp.quadrature.responses import Derivatives
 
 _STEP = 0.02  # in prior SDs
 
@@ -31,14 +30,19 @@ def expansion(marginal: Marginal, point: np.ndarray, at: AtNodes) -> Expansion:
     mean, second, third, fourth = (
         x[..., None] for x in grid.gain.moments(at.precision, at.pull, marginal.sign[:, None])
     )
-    square, derivatives = mean * mean + second, Derivatives(marginal.responses, marginal.drive(point))
-    drive, errors = slice(0, derivatives.spread.shape[1]), marginal.errors
-    design = derivatives.design[at.nodes.decay, at.nodes.variant]
+    square, responses, drive, errors = (
+        mean * mean + second,
+        marginal.responses,
+        marginal.drive,
+        marginal.errors,
+    )
+    designs = responses.design(point[drive])
+    design = designs[at.nodes.decay, at.nodes.variant]
 
     # At a gain g, the slope by the drive is g·linear - g²·quadratic, and by the errors of_errors + g·of_gain.
     pulls = np.stack([at.of_data, at.of_curve], axis=2)[:, :, :, None] * grid.on_curve.T
     by_curve = (pulls.reshape(genes, draws, -1, len(grid.time)) @ design).reshape(genes, 2 * draws, -1)
-    linear, quadratic = np.moveaxis((by_curve @ derivatives.spread).reshape(genes, draws, 2, -1), 2, 0)
+    linear, quadratic = np.moveaxis((by_curve @ responses.spread).reshape(genes, draws, 2, -1), 2, 0)
     to_errors = own.cells_by_samples * own.slope[:, None]
     of_errors = at.weighted * own.slope[:, None] - own.tilt[:, None] - at.mimic_data @ to_errors
     of_gain = (at.mimic_curve - at.responses) @ to_errors
@@ -57,13 +61,13 @@ def expansion(marginal: Marginal, point: np.ndarray, at: AtNodes) -> Expansion:
     )
 
     # The responses' own curvature can have either sign, so it counts with what is missing.
-    shape = derivatives.design.shape
+    shape = designs.shape
     node = np.ravel_multi_index((at.nodes.decay, at.nodes.variant), shape[:2]).ravel()
     by_node = csr_array(
         (np.full(len(node), 1 / draws), (node, np.arange(len(node)))), (shape[0] * shape[1], len(node))
     )
     pull = by_node @ (mean * at.of_data - square * at.of_curve).reshape(len(node), -1)
-    missing[drive, drive] += derivatives.bend(pull.reshape(shape[:3]))
+    missing[drive, drive] += responses.bend(point[drive], designs, pull.reshape(shape[:3]))
 
     # A gene's precision is that without a departure, less the Gram matrix of `absorbed`.
     directions = at.directions.reshape(genes, -1, shape[2])
@@ -76,10 +80,8 @@ def expansion(marginal: Marginal, point: np.ndarray, at: AtNodes) -> Expansion:
             square.reshape(-1, 1, 1)[rows] / draws
         )
         precision[i] -= _gram(scaled).ravel()
-    wide = (derivatives.design[:, :, :, None] * grid.on_curve[:, :, None]).reshape(
-        -1, len(derivatives.spread)
-    )
-    wide = (wide @ derivatives.spread).reshape(len(precision), shape[2], -1)
+    wide = (designs[:, :, :, None] * grid.on_curve[:, :, None]).reshape(-1, len(responses.spread))
+    wide = (wide @ responses.spread).reshape(len(precision), shape[2], -1)
     complete = np.zeros_like(missing)
     complete[drive, drive] = np.tensordot(
         wide, precision.reshape(-1, shape[2], shape[2]) @ wide, ([0, 1], [0, 1])
@@ -91,9 +93,7 @@ def expansion(marginal: Marginal, point: np.ndarray, at: AtNodes) -> Expansion:
         lost = (absorbed[..., cells] @ design[:, :, cells]).reshape(genes, -1, shape[3])
         blocks.append(-lost.mT @ directions)
         blocks[-1][:, :, cells] += design[:, :, cells].sum(axis=1).mT
-    coupling = derivatives.spread.T @ np.tensordot(
-        np.concatenate(blocks, axis=1), to_errors, ([0, 2], [0, 1])
-    )
+    coupling = responses.spread.T @ np.tensordot(np.concatenate(blocks, axis=1), to_errors, ([0, 2], [0, 1]))
     complete[drive, errors], complete[errors, drive] = coupling, coupling.T
     mimicked = np.tensordot(to_errors, directions.mT @ directions @ to_errors, ([0, 1], [0, 1])) / draws
     alone = np.diag(np.sum(own.weights * own.slope**2, axis=0)) - _gram(own.explained * own.slope[:, None])
@@ -111,7 +111,8 @@ def _of_masses(marginal: Marginal, point: np.ndarray, nodes: Nodes) -> tuple[np.
     """By the shared parameters that weigh the nodes: the slopes, (genes, draws, shared), and the total curvature."""
     values, slopes, bends = marginal.values(point), [], []
     z = dict(zip(marginal.shared, point[marginal.curves.stop :], strict=False))
-    for axis, index in zip(marginal.axes.values(), nodes, strict=False):
+    lag = nodes.variant // len(marginal.grid.links.nodes)
+    for axis, index in zip(marginal.axes, (nodes.decay, nodes.departure, lag), strict=True):
         for name in axis.powers:
             moved = marginal.shared[name].at(z[name] + _STEP * np.array([[-1], [0], [1]]))
             low, here, high = np.take_along_axis(np.log(axis.masses(values | {name: moved})), index[None], 2)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.graph import vectorize_graph
-from scipy.linalg import solve_triangular
 from scipy.special import ndtri, softmax
 from scipy.stats.qmc import Sobol
 
@@ -58,8 +57,11 @@ class CurvePrior:
         size, grid, period = len(self.priors), self.spec.basis.grid, self.spec.settings.period
         z = normal = ndtri(Sobol(size, seed=self._rng).random(count).clip(1e-6, 1 - 1e-6))
         if near is not None:
-            mean = near[1] @ near[0]
-            covariance = 1.3 * (near[0] - mean).T * near[1] @ (near[0] - mean) + 0.1 * np.eye(size)
+            rows, weights = near
+            while weights @ weights > 1 / 12:  # a few rows say little of where the rest of the mass is
+                weights = softmax(0.7 * np.log(weights + 1e-300))
+            mean = weights @ rows
+            covariance = 1.3 * (rows - mean).T * weights @ (rows - mean) + 0.1 * np.eye(size)
             z = mean + normal @ np.linalg.cholesky(covariance).T
         values = {name: prior.at(z[:, i : i + 1]) for i, (name, prior) in enumerate(self.priors.items())}
         features = self._features(*map(values.get, self._scales))[0]
@@ -103,32 +105,32 @@ class CurvePosterior:
         gram, free = (self._designs.mT[:, None] @ half).reshape(count, curves * rank, -1), self._free.ravel()
         self._roots = np.linalg.cholesky(gram * free * free[:, None] + np.eye(len(free)))
         pulls = (pull @ self._designs).reshape(count, -1) * free
-        self._means = np.array([_solve(*pair) for pair in zip(self._roots, pulls, strict=True)])
+        self._means = np.linalg.solve(self._roots, pulls[..., None])[..., 0]
         volume = np.log(np.diagonal(self._roots, axis1=1, axis2=2)).sum(axis=1)
         self.weights = softmax(shapes.log_weights + np.sum(self._means**2, axis=1) / 2 - volume)
 
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each draw's index among the shapes, its weights of (curves, features), and its point."""
+    def pick(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Indices among the shapes, and standard normal numbers, for `at`."""
         quantiles = rng.permutation(np.arange(count) + rng.random()) / count
-        index = np.searchsorted(self.weights.cumsum()[:-1], quantiles)
-        weights = self._means[index] + rng.standard_normal((count, self._free.size))
-        for i in np.unique(index):
-            weights[index == i] = _solve(self._roots[i], weights[index == i].T, "T").T
-        weights = weights.reshape(count, *self._free.shape)
-        return index, weights, self._points(index, weights, rng.standard_normal((count, len(self._pull))))
+        normal = rng.standard_normal((count, self._free.size + len(self._pull)))
+        return np.searchsorted(self.weights.cumsum()[:-1], quantiles), normal
+
+    def at(self, index: np.ndarray, normal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The curves' weights, (draws, curves, features), and the points."""
+        white = self._means[index] + normal[:, : self._free.size]
+        weights = np.linalg.solve(self._roots[index].mT, white[..., None])
+        weights = weights.reshape(-1, *self._free.shape)
+        curves = (weights * self._free @ self._designs[index].mT).reshape(len(index), -1)
+        rest = self._pull - curves @ self._coupling.T + normal[:, self._free.size :]
+        return weights, np.hstack([curves, rest @ self._root @ self._rest.T])
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Points."""
+        return self.at(*self.pick(count, rng))[1]
 
     def mean(self) -> np.ndarray:
         """Of the point."""
         index = np.flatnonzero(self.weights > 1e-6)
-        weights = np.array([_solve(self._roots[i], self._means[i], "T") for i in index])
-        return self.weights[index] @ self._points(index, weights.reshape(-1, *self._free.shape), 0.0)
-
-    def _points(self, index: np.ndarray, weights: np.ndarray, normal: np.ndarray | float) -> np.ndarray:
-        curves = (weights * self._free @ self._designs[index].mT).reshape(len(index), -1)
-        return np.hstack(
-            [curves, (self._pull - curves @ self._coupling.T + normal) @ self._root @ self._rest.T]
+        return (
+            self.weights[index] @ self.at(index, np.zeros((len(index), self._free.size + len(self._pull))))[1]
         )
-
-
-def _solve(root: np.ndarray, right: np.ndarray, trans: str = "N") -> np.ndarray:
-    return solve_triangular(root, right, lower=True, trans=trans, check_finite=False)

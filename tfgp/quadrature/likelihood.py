@@ -12,12 +12,13 @@ import numpy as np
 from tfgp.models.layer import Layer
 from tfgp.quadrature.axes import Values
 from tfgp.quadrature.grid import GeneGrid
+from tfgp.quadrature.levels import Levels
 
 
 class Table(NamedTuple):
-    """By (genes, decays, departures, variants), the log likelihood of a gain g is flat + pull·g - precision·g²/2.
+    """The log likelihood of a gain g is flat + pull·g - precision·g²/2.
 
-    `flat` is the same for all variants, and has only one.
+    Arrays are (draws of the curve, genes, decays, departures, variants). `flat` has one variant, which stands for all.
     """
 
     flat: np.ndarray
@@ -41,9 +42,7 @@ class Genes:
         )
         self.offset_design = layer.offsets.matrix.to_numpy(float) * layer.offsets.prior_sd
 
-        priors = grid.defaults.levels(layer)
-        low, self.level, high = np.array([[p.at(z) for p in priors] for z in (-1, 0, 1)]) / layer.scale
-        self.level_sd, self.level_is_positive = (high - low) / 2, np.array([p.down == 0 for p in priors])
+        self.levels = Levels(grid.defaults.levels(layer), layer.scale)
         conditions, others = design.curves["condition"].to_numpy(), design.timeline.own_start
         self.own_curves, self.own_conditions = np.nonzero(conditions[:, None] == np.array(others, object))
 
@@ -74,6 +73,7 @@ class GeneLikelihood:
     """At the `noise` (by gene), `transient_sd` and `baseline_sd` of `values`.
 
     Offsets and sample errors are linearised about `offset` and `sample_error`, which are zero if left out.
+    `level` may give the mean and SD of the normal that stands for the level's prior.
     """
 
     def __init__(self, genes: Genes, values: Values) -> None:
@@ -90,14 +90,15 @@ class GeneLikelihood:
                 around += values["offset"].reshape(len(genes), -1) @ layer.offsets.matrix.to_numpy(float).T
             self.slope = genes.values * np.exp(-around)
             self.data = self.slope * (1 + around - self.offset_mean @ genes.offset_design.T)
-        self.data = self.data - genes.level[:, None]
+        self.level, self.level_sd = values.get("level", genes.levels.usual)
+        self.data = self.data - self.level[:, None]
 
         # The effects that do not pass through the ODE: the level, the offsets and the conditions' baselines.
         baseline_sd = np.asarray(values.get("baseline_sd", []))[genes.own_conditions]
         self.baselines = (layer.baseline_unit / layer.scale)[:, None, None] * (
             grid.on_curve[:, genes.own_curves] * baseline_sd
         )
-        level = genes.level_sd[:, None, None] * genes.present[:, :, None]
+        level = self.level_sd[:, None, None] * genes.present[:, :, None]
         columns = level, self.slope[:, :, None] * genes.offset_design, genes.in_cell @ self.baselines
         self.root, self.explained = integrate(np.concatenate(columns, axis=2), self.weights)
         by_cell = (self.explained @ genes.in_cell).mT
@@ -123,6 +124,13 @@ class GeneLikelihood:
         )  # (genes, decays, departures, directions)
         self._log_volume = np.log(self.variances / prior).sum(axis=3) / 2
 
+    def level_and_offsets(self, effects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From (genes, draws, effects) in prior SDs: the level in SDs of the gene, and the model's `offset`."""
+        layer = self.genes.layer
+        offsets = self.offset_mean[:, None] + effects[..., 1 : 1 + self.offset_mean.shape[1]]
+        offsets *= layer.offsets.prior_sd * (1 if self.genes.multiplies else layer.scale[:, None, None])
+        return self.level[:, None] + self.level_sd[:, None] * effects[..., 0], offsets
+
     def residual(self, sample_error: np.ndarray) -> np.ndarray:
         """(genes, draws, samples), for errors of (draws, samples)."""
         return self.data[:, None] - self.slope[:, None] * sample_error
@@ -132,21 +140,18 @@ class GeneLikelihood:
         return self.weights[:, None] * residual - residual @ self.explained.mT @ self.explained
 
     def table(self, responses: np.ndarray, sample_error: np.ndarray | None = None) -> Table:
-        """`responses` is (decays, variants, cells). The errors are by default those of `values`."""
-        sample_error = self.sample_error if sample_error is None else sample_error
-        residual = self.residual(sample_error[None])
+        """`responses` is the grid's. Each draw has a row of errors, or else those of `values`."""
+        errors = np.tile(self.sample_error, (len(responses), 1)) if sample_error is None else sample_error
+        residual = self.residual(errors)
         weighted = self.weighted(residual)
-        flat = self._constant - self.tilt @ sample_error - np.sum(residual * weighted, axis=(1, 2)) / 2
-        by_cell, stacked = weighted[:, 0] @ self.genes.in_cell, responses.reshape(-1, responses.shape[2])
-        pressed = (stacked @ self.precision).reshape(-1, *responses.shape)
-        of_curve, of_data = self.directions @ pressed.mT, self.directions @ by_cell[:, None, :, None]
-        alone = (
-            (by_cell @ stacked.T).reshape(pressed.shape[:3]),
-            np.einsum("dvc,gdvc->gdv", responses, pressed),
-        )
-        absorbed = self.variances * of_data.mT
+        flat = self._constant - errors @ self.tilt.T - np.vecdot(residual, weighted).T / 2
+        by_cell, (draws, *nodes, cells) = (weighted @ self.genes.in_cell).swapaxes(0, 1), responses.shape
+        stacked, shape = responses.reshape(draws, -1, cells), (draws, len(self.genes), nodes[0], -1, nodes[1])
+        pressed = (stacked[:, None] @ self.precision).reshape(*shape[:2], *nodes, cells)
+        of_curve, of_data = self.directions @ pressed.mT, self.directions @ by_cell[:, :, None, :, None]
+        absorbed, alone = self.variances * of_data.mT, np.einsum("pdvc,pgdvc->pgdv", responses, pressed)
         return Table(
-            (flat[:, None, None] + self._log_volume)[..., None] + absorbed @ of_data / 2,
-            alone[0][:, :, None] - absorbed @ of_curve,
-            np.maximum(alone[1][:, :, None] - self.variances @ (of_curve * of_curve), 1e-9),
+            (flat[:, :, None, None] + self._log_volume)[..., None] + absorbed @ of_data / 2,
+            (by_cell @ stacked.mT).reshape(shape) - absorbed @ of_curve,
+            np.maximum(alone.reshape(shape) - self.variances @ (of_curve * of_curve), 1e-9),
         )

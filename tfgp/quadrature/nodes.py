@@ -9,7 +9,7 @@ from tfgp.quadrature.likelihood import GeneLikelihood, Table
 
 
 class Nodes(NamedTuple):
-    """Indices along the axes of a `Table`, each of (genes, draws)."""
+    """Indices along the axes of a `Table`."""
 
     decay: np.ndarray
     departure: np.ndarray
@@ -17,26 +17,36 @@ class Nodes(NamedTuple):
 
 
 class NodePosterior:
-    """`log_evidence` is each gene's likelihood, with its gain integrated out and its nodes summed.
+    """`log_evidence`, of (draws, genes), is the likelihood with the gain integrated out and the nodes summed.
 
-    `masses` has the decay's and the departure's, as (genes or 1, nodes). `size` scales the gain's prior, by gene.
+    `masses` has those of the grid's `axes`. `size` scales the gain's prior, by gene.
     """
 
-    def __init__(self, grid: GeneGrid, table: Table, masses: list[np.ndarray], size: np.ndarray):
-        height = table.flat + grid.gain.log_evidence(table.precision, table.pull, size[:, None, None, None])
-        top = height.max(axis=(1, 2, 3), keepdims=True)
-        prior = masses[0][:, :, None, None] * masses[1][:, None, :, None] * grid.variant_masses
-        weights = np.exp((height - top).clip(-80), dtype=np.float32, casting="same_kind") * prior
-        total = weights.sum(axis=(1, 2, 3), keepdims=True)
-        self.weights, self.log_evidence = weights / total, (top + np.log(total)).ravel()
+    def __init__(self, grid: GeneGrid, table: Table, masses: list[np.ndarray], size: np.ndarray) -> None:
+        height = grid.gain.log_evidence(table.precision, table.pull, size[:, None, None, None])
+        height += table.flat
+        top, (decay, departure, lag) = height.max(axis=(2, 3, 4), keepdims=True), masses
+        variant = (lag[..., None] * grid.links.masses).reshape(*lag.shape[:-1], 1, 1, -1)
+        height -= top
+        self.weights = np.exp(np.maximum(height, -80, out=height), out=height)
+        self.weights *= decay[..., None, None] * departure[..., None, :, None] * variant
+        total = self.weights.sum(axis=(2, 3, 4), keepdims=True)
+        self.weights /= total
+        self.log_evidence = (top + np.log(total))[:, :, 0, 0, 0]
 
     def at(self, quantiles: np.ndarray) -> Nodes:
-        """The nodes at these quantiles, (genes, draws), of each gene's posterior."""
-        genes, count = len(self.weights), self.weights[0].size
-        # Each gene's weights sum to one, so one search serves them all.
-        first = np.arange(genes)[:, None]
+        """The nodes at these quantiles of each posterior, as (draws, genes, quantiles)."""
+        # Each posterior sums to one, so one search serves them all.
+        first, count = (
+            np.arange(self.log_evidence.size).reshape(*quantiles.shape[:2], 1),
+            self.weights[0, 0].size,
+        )
         found = np.searchsorted(self.weights.cumsum(), first + quantiles) - first * count
-        return Nodes(*np.unravel_index(found.clip(0, count - 1), self.weights.shape[1:]))
+        return Nodes(*np.unravel_index(found.clip(0, count - 1), self.weights.shape[2:]))
+
+    def of_first(self, quantiles: np.ndarray) -> Nodes:
+        """The same for a single draw, with (genes, quantiles)."""
+        return Nodes(*(x[0] for x in self.at(quantiles[None])))
 
 
 class AtNodes:
@@ -70,21 +80,14 @@ class AtNodes:
         self.pull = np.vecdot(responses, self.of_data)
         self.precision = np.maximum(np.vecdot(responses, self.of_curve), 1e-9)
 
-    def draw_effects(
-        self, gain: np.ndarray, rng: np.random.Generator | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The level and, along a last axis, the offsets, in the model's units. Without `rng`, their means."""
-        own, genes, layer = self.likelihood, self.likelihood.genes, self.likelihood.genes.layer
+    def effects(self, gain: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Given a draw of the departure, the means of the level and the other effects, and a draw of them.
+
+        They are along a last axis, and in SDs of their priors.
+        """
+        own = self.likelihood
         departure = self.mimic_data - gain[..., None] * self.mimic_curve
-        if rng:
-            departure += np.vecmat(rng.standard_normal(self.directions.shape[:3]), self.directions)
-        mean = (
-            self.residual - (gain[..., None] * self.responses + departure) @ genes.in_cell.T
-        ) @ own.explained.mT
-        effects = (mean + (rng.standard_normal(mean.shape) if rng else 0)) @ own.root
-        level = genes.level[:, None] + genes.level_sd[:, None] * effects[..., 0]
-        level = np.where(genes.level_is_positive[:, None], np.abs(level), level) * layer.scale[:, None]
-        offsets = own.offset_mean[:, None] + effects[..., 1 : 1 + own.offset_mean.shape[1]]
-        return level, offsets * layer.offsets.prior_sd * (
-            1 if genes.multiplies else layer.scale[:, None, None]
-        )
+        departure += np.vecmat(rng.standard_normal(self.directions.shape[:3]), self.directions)
+        fitted = (gain[..., None] * self.responses + departure) @ own.genes.in_cell.T
+        white = (self.residual - fitted) @ own.explained.mT
+        return white @ own.root, (white + rng.standard_normal(white.shape)) @ own.root

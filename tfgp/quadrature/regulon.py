@@ -8,10 +8,11 @@ from tfgp.models.priors import Prior
 from tfgp.models.specification import Specification
 from tfgp.quadrature.approximation import Approximation
 from tfgp.quadrature.nodes import Nodes
+from tfgp.quadrature.sampling import sample
 from tfgp.results.curves import Curves
 
 _MOST_CELLS = 150  # the work for each gene grows with the cube of this
-_GENES_WEIGHED, _GENES_AT_ONCE = 6000, 2000  # each counted once for every draw
+_GENES_AT_ONCE = 2000  # counted once for every draw
 
 
 class RegulonDraws(NamedTuple):
@@ -20,7 +21,7 @@ class RegulonDraws(NamedTuple):
     values: dict[str, np.ndarray]
     weights: np.ndarray
     latent: np.ndarray
-    log_ratios: np.ndarray  # of the exact likelihood to the approximate one, at some of the draws
+    facts: dict[str, float]  # as `sample` gives them
 
 
 def applies(spec: Specification) -> bool:
@@ -52,8 +53,8 @@ def regulon_curves(spec: Specification, rng: np.random.Generator, draws: int = 4
 
 def regulon_draws(fit: Approximation, draws: int) -> RegulonDraws:
     spec, layer = fit.spec, fit.spec.design.mrna
-    index, weights, points = fit.posterior.draw(draws, fit.rng)
-    nodes, log_ratios = _draw_nodes(fit, points)
+    (index, normal, nodes, _), facts = sample(fit, draws)
+    weights, points = fit.posterior.at(index, normal)
     values = fit.marginal.values(points) | {name: x[index] for name, x in fit.shapes.values.items()}
     values |= fit.spreads.draw(fit.heights, draws, fit.rng)
     values |= _draw_genes(fit, points, nodes, values) | {"sample_error": points[:, fit.marginal.errors]}
@@ -63,45 +64,29 @@ def regulon_draws(fit: Approximation, draws: int) -> RegulonDraws:
         values["amplitude"] = 1 / np.sqrt(np.mean(sampled**2, axis=1, keepdims=True))
         values["sensitivity"] /= values["amplitude"]
         latent *= values["amplitude"][:, None]
-    return RegulonDraws(
-        {name: values[name] for name in spec.parameters}, weights, latent[:, None], log_ratios
-    )
+    return RegulonDraws({name: values[name] for name in spec.parameters}, weights, latent[:, None], facts)
 
 
-def _draw_nodes(fit: Approximation, points: np.ndarray) -> tuple[Nodes, np.ndarray]:
-    """Many genes hold the curve so tightly that draws may share one posterior over the nodes."""
-    count = min(len(points), _GENES_WEIGHED // len(fit.genes))
-    nodes, log_ratios = np.empty((3, len(fit.genes), len(points)), int), []
-    # Draws are grouped by the decays' shared factor, which is what most changes the curve and the nodes together.
-    order = np.argsort(points[:, fit.marginal.curves.stop + 2])
-    for group in np.array_split(order, count):
-        point = points[group[len(group) // 2]]
-        posterior = fit.marginal.posterior(fit.likelihood, point)
-        nodes[:, :, group] = posterior.at(fit.rng.random((len(fit.genes), len(group))))
-        log_ratios.append(posterior.log_evidence.sum() - fit.gaussian(point))
-    return Nodes(*nodes), np.array(log_ratios)
-
-
-def _draw_genes(fit: Approximation, points: np.ndarray, nodes: Nodes, shared: dict) -> dict[str, np.ndarray]:
+def _draw_genes(
+    fit: Approximation, points: np.ndarray, nodes: np.ndarray, shared: dict
+) -> dict[str, np.ndarray]:
     """Each gene's parameters, as (draws, entries). Those of the grid are spread over what their nodes stand for."""
-    spec, grid, rng, parts = fit.spec, fit.grid, fit.rng, []
+    spec, grid, rng, scale, parts = fit.spec, fit.grid, fit.rng, fit.spec.design.mrna.scale, []
     for some in np.array_split(np.arange(len(points)), 1 + len(points) * len(fit.genes) // _GENES_AT_ONCE):
-        at = fit.marginal.at(fit.likelihood, points[some], Nodes(*(x[:, some] for x in nodes)))
+        at = fit.marginal.at(fit.likelihood, points[some], Nodes(*nodes[some].transpose(1, 2, 0)))
         gain = grid.gain.draw(at.precision, at.pull, fit.marginal.sign[:, None], rng)
-        parts.append((gain, *at.draw_effects(gain, rng)))
+        parts.append((gain, *fit.likelihood.level_and_offsets(at.effects(gain, rng)[1])))
     gain, level, offset = (np.concatenate(x, axis=1).swapaxes(0, 1) for x in zip(*parts, strict=True))
-    decay, departure = (
-        axis.draw(x.T, shared, rng) for axis, x in zip(fit.marginal.axes.values(), nodes, strict=False)
+    lag, link = np.divmod(nodes[:, 2], len(grid.links.nodes))
+    decay, departure, lag = (
+        axis.draw(index, shared, rng)
+        for axis, index in zip(fit.marginal.axes, (nodes[:, 0], nodes[:, 1], lag), strict=True)
     )
-    lag, link = np.divmod(nodes.variant.T, len(grid.links.nodes))
     return {
         "decay": decay,
-        "delay": shared["shared_delay"] + shared["shared_lag"] * grid.lags.draw(lag, rng),
-        "basal": level * decay,
-        "sensitivity": gain
-        * shared["shared_sensitivity"]
-        * spec.design.mrna.scale
-        * (decay + spec.slow_rate),
+        "delay": shared["shared_delay"] + lag,
+        "basal": fit.genes.levels.allowed(level) * scale * decay,
+        "sensitivity": gain * shared["shared_sensitivity"] * scale * (decay + spec.slow_rate),
         "departure": departure,
         "offset": offset.reshape(len(points), -1),
     } | {name: grid.links.draw(link, rng) for name, _ in spec.motif.parameters}

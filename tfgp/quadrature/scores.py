@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 from tfgp.models.layer import Layer
 from tfgp.models.parameters import Factor, Parameter
-from tfgp.quadrature.axes import FixedAxis, Values
+from tfgp.quadrature.axes import Values
 from tfgp.quadrature.grid import GeneGrid
 from tfgp.quadrature.likelihood import GeneLikelihood, Genes
 from tfgp.quadrature.nodes import AtNodes, NodePosterior
@@ -28,7 +28,7 @@ class Scores(NamedTuple):
     target: np.ndarray  # the log density of the gene's values, if it is such a target
     unrelated: np.ndarray  # the same with no sensitivity, so that only its departure moves it
     decay: np.ndarray  # the posterior over the grid's `decays`
-    lag: np.ndarray  # over its `lags.nodes`; the delay is shared_delay + shared_lag × that
+    lag: np.ndarray  # over its `lags`, which add to `shared_delay`
     effect: np.ndarray  # the posterior mean of the signed SD of what the TF adds, in SDs of the gene
     noise: np.ndarray
 
@@ -52,18 +52,17 @@ class Scorer:
             if name in self._draws[0]
         }
         regulators = curves.evaluate(lambda draw: [draw.regulator])[0][:, 0]
+        unit = np.eye(len(curves.grid.nodes))
         self._responses = [
-            self._size(draw) * grid.responses(grid.production(f), draw["shared_delay"], draw["shared_lag"])
+            self._size(draw)
+            * grid.responses(grid.solve(unit, draw["shared_delay"] + grid.lags), grid.production(f[None]))
             for f, draw in zip(regulators, self._draws, strict=True)
         ]
         decay = Parameter("decay", "", [grid.defaults.usual_decay], factors=(Factor("shared_decay"),))
         departure = replace(
             spec.defaults["departure"], priors=spec.defaults["departure"].priors[:1], labels=[""]
         )
-        self._axes = (
-            FixedAxis(grid.decays, decay),
-            FixedAxis(grid.departures, departure, spec.design.mrna.scale[0]),
-        )
+        self._axes = grid.axes({"decay": decay, "departure": departure}, spec.design.mrna.scale[0])
 
     def _size(self, draw: Values) -> np.ndarray:
         """What multiplies the prior of every gain."""
@@ -77,20 +76,15 @@ class Scorer:
         for responses, draw in zip(self._responses, self._draws, strict=True):
             table, masses = likelihood.table(responses), [axis.masses(draw) for axis in self._axes]
             unrelated = logsumexp(
-                table.flat[..., 0], axis=(1, 2), b=masses[0][:, :, None] * masses[1][:, None]
+                table.flat[0, ..., 0], axis=(1, 2), b=masses[0][:, :, None] * masses[1][:, None]
             )
             for sign in np.outer([1, -1], np.ones(len(genes))):
                 posterior = NodePosterior(self.grid, table, masses, sign)
                 gain = self.grid.gain.mean(table.precision, table.pull, sign[:, None, None, None])
-                effect = np.einsum("gdev,gdev,dv->g", posterior.weights, gain, responses.std(axis=2))
-                lag = (
-                    posterior.weights.sum(axis=(1, 2))
-                    .reshape(len(genes), len(self.grid.lags.nodes), -1)
-                    .sum(axis=2)
-                )
-                found.append(
-                    (posterior.log_evidence, unrelated, posterior.weights.sum(axis=(2, 3)), lag, effect)
-                )
+                weights = posterior.weights[0]
+                effect = np.einsum("gdev,gdev,dv->g", weights, gain[0], responses[0].std(axis=2))
+                lag = weights.sum(axis=(1, 2)).reshape(len(genes), len(self.grid.lags), -1).sum(axis=2)
+                found.append((posterior.log_evidence[0], unrelated, weights.sum(axis=(2, 3)), lag, effect))
         target, unrelated, *means = (np.reshape(x, (-1, 2, *x[0].shape)) for x in zip(*found, strict=True))
         total, log_count = logsumexp(target, axis=0), np.log(len(target))
         decay, lag, effect = (np.einsum("dsg,dsg...->sg...", np.exp(target - total), x) for x in means)
@@ -105,12 +99,12 @@ class Scorer:
         masses = [axis.masses(self._draws[0]) for axis in self._axes]
         for _ in range(_NOISE_ROUNDS * (len(genes.in_cell) < 1.5 * len(self.grid.time))):
             table = likelihood.table(self._responses[0])
-            sign = np.where(table.pull.sum(axis=(1, 2, 3)) < 0, -1, 1)
-            nodes = NodePosterior(self.grid, table, masses, sign).at(np.full((len(genes), 1), 0.5))
+            sign = np.where(table.pull[0].sum(axis=(1, 2, 3)) < 0, -1, 1)
+            nodes = NodePosterior(self.grid, table, masses, sign).of_first(np.full((len(genes), 1), 0.5))
             at = AtNodes(
                 likelihood,
                 nodes,
-                self._responses[0][nodes.decay, nodes.variant],
+                self._responses[0][0, nodes.decay, nodes.variant],
                 likelihood.sample_error[None],
             )
             heights = spreads.from_fit(at, self.grid.gain.mean(at.precision, at.pull, sign[:, None]))

@@ -3,16 +3,15 @@
 Each has a posterior on a fine grid of its own, from the residuals at the values that it had before.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
+from scipy.special import logsumexp
 
 from tfgp.models.parameters import Parameters
-from tfgp.quadrature.axes import FixedAxis, Values
+from tfgp.quadrature.axes import LogAxis, Values
 from tfgp.quadrature.likelihood import Genes, integrate
 from tfgp.quadrature.nodes import AtNodes
 
-NOISE = np.geomspace(1e-4, 1e2, 140)  # in multiples of the gene's prior median
+NOISE = np.geomspace(1e-4, 1e2, 140)  # in multiples of the gene's prior median; also the errors' SD
 Z = np.linspace(-6, 6, 193)  # of a shared SD, in SDs of its prior
 type Heights = dict[str, np.ndarray]  # log likelihoods, with the nodes of NOISE or Z along the last axis
 
@@ -39,7 +38,7 @@ class Spreads:
     def __init__(self, genes: Genes, parameters: Parameters, known: Values | None = None) -> None:
         self._known = dict(known or {})
         self.genes, self._unit = genes, np.array([prior.up for prior in parameters["noise"].priors])
-        self._noise = FixedAxis(NOISE, parameters["noise"], self._unit)
+        self._noise = LogAxis(NOISE, parameters["noise"], self._unit)
         names = "shared_noise", "sample_error_sd", "transient_sd", "baseline_sd"
         self._priors = {name: parameters[name].priors for name in names if name in parameters}
         self._points = {name: np.array([prior.at(Z) for prior in own]) for name, own in self._priors.items()}
@@ -95,23 +94,28 @@ class Spreads:
             heights["baseline_sd"] = member.T @ by_curve(own.baselines, member @ ratios["baseline_sd"])
         return heights
 
-    def from_errors(self, sample_error: np.ndarray, values: Values) -> Heights:
-        if "sample_error_sd" not in self._points:
-            return {}
-        sd = self._points["sample_error_sd"] * values.get("shared_noise", 1.0)
-        freedom = len(sample_error) - self.genes.multiplies
-        return {"sample_error_sd": -freedom * np.log(sd) - sample_error @ sample_error / (2 * sd * sd)}
+    def from_errors(self, precision: np.ndarray, pulls: np.ndarray) -> Heights:
+        """Of the sample errors' SD, from their Gaussian likelihood, with a row of `pulls` for each draw of the curve."""
+        strengths, axes = np.linalg.eigh(precision)
+        variances, squares = NOISE[:, None] ** 2, np.mean((pulls @ axes) ** 2, axis=0)
+        total = 1 + variances * strengths.clip(0)
+        return {"errors": np.sum(variances * squares / total - np.log(total), axis=1) / 2}
 
-    def _posteriors(self, heights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        likelihood = _normalised(heights["noise"]) + 1e-200
-        masses = self._noise.masses(self._known | {name: x.T for name, x in self._points.items()}).reshape(
+    def _posteriors(self, heights: Heights) -> dict[str, np.ndarray]:
+        likelihood, points = _normalised(heights["noise"]) + 1e-200, self._points
+        masses = self._noise.masses(self._known | {name: x.T for name, x in points.items()}).reshape(
             -1, len(NOISE)
         )
         evidence = masses @ likelihood.T  # (values of shared_noise, genes)
-        heights = {**heights, "shared_noise": np.log(evidence).sum(axis=1)}
-        found = {
-            name: _normalised(heights.get(name, 0) - Z * Z / 2 + 0 * x) for name, x in self._points.items()
-        }
+        heights = heights | {"shared_noise": np.log(evidence).sum(axis=1)}
+        if "errors" in heights and "sample_error_sd" in points:  # the errors' SD is that times shared_noise
+            sds = points["sample_error_sd"] * points.get("shared_noise", np.ones((1, 1))).T
+            joint = (
+                np.interp(np.log(sds), np.log(NOISE), heights["errors"]) + heights["shared_noise"][:, None]
+            )
+            heights["shared_noise"] = logsumexp(joint - Z * Z / 2, axis=1)
+            heights["sample_error_sd"] = logsumexp(joint.T - Z * Z / 2, axis=1)
+        found = {name: _normalised(heights.get(name, 0) - Z * Z / 2 + 0 * x) for name, x in points.items()}
         shared = found.get("shared_noise", np.ones((1, 1)))
         return found | {"noise": likelihood * ((shared / evidence.T) @ masses)}
 

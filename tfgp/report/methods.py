@@ -11,6 +11,7 @@ from tfgp.wording import counted, listed
 METHOD_NAMES = {
     "nuts": "the No-U-Turn sampler (NUTS)",
     "laplace": "a Laplace approximation",
+    "map-laplace": "the MAP-Laplace approximation",
     "variational": "Gaussian variational inference",
     "ml": "maximum marginal likelihood",
 }

@@ -4,10 +4,12 @@ import json
 
 import numpy as np
 import xarray as xr
+from scipy.special import softmax
 
 from tfgp.errors import InputError
 
 USABLE_K = 0.7
+_FEWEST_EFFECTIVE = 100
 
 
 def _smoothed(idata: xr.DataTree) -> tuple[np.ndarray, float] | None:
@@ -32,10 +34,30 @@ def pareto_k(idata: xr.DataTree) -> float | None:
     return None if smoothed is None else smoothed[1]
 
 
+def activity_shift(idata: xr.DataTree, logged: bool) -> float | None:
+    """The most that the weights move the activity's mean, in its SDs.
+
+    They are first flattened until they are worth a hundred draws, so that chance moves it little. The shift is then
+    less than the approximation's true error, but it can be read even where Pareto k is high.
+    """
+    if (smoothed := _smoothed(idata)) is None or len(smoothed[0]) < 2 * _FEWEST_EFFECTIVE:
+        return None
+    log_weights, draws = smoothed[0], idata["posterior"]["activity"].to_numpy().reshape(len(smoothed[0]), -1)
+    log_weights = np.maximum(log_weights, log_weights.max() - 1e6)
+    while (weights := softmax(log_weights)) @ weights > 1 / _FEWEST_EFFECTIVE:
+        log_weights = 0.8 * log_weights
+    draws = np.log(draws) if logged else draws
+    sd = draws.std(axis=0)
+    return float(np.max(np.abs(weights @ draws - draws.mean(axis=0)) / (sd + 1e-6 * sd.max() + 1e-300)))
+
+
 def resample(idata: xr.DataTree, seed: int) -> xr.DataTree:
     smoothed = _smoothed(idata)
     if smoothed is None:
-        raise InputError("Only a Laplace or variational fit can be resampled, and only once.")
+        raise InputError(
+            "Only a Laplace or variational fit that has a `pareto_k` can be resampled, and only once. "
+            "The default model's 'laplace' has none, since it corrects its own draws."
+        )
     log_weights, k = smoothed
     if not k <= USABLE_K:
         raise InputError(
