@@ -13,7 +13,7 @@ from tfgp.quadrature.approximation import Approximation
 from tfgp.quadrature.curvature import expansion
 from tfgp.quadrature.grid import GeneGrid
 from tfgp.quadrature.likelihood import GeneLikelihood, Genes, Table
-from tfgp.quadrature.regulon import applies, regulon_curves
+from tfgp.quadrature.regulon import applies, regulon_curves, regulon_draws
 from tfgp.quadrature.scores import Scorer
 from tfgp.results.curves import Curves
 from tfgp.simulation import burst, pulse, realistic
@@ -187,3 +187,17 @@ def test_the_grid_refuses_what_it_cannot_take():
     assert applies(tfgp.Linear(data, half_lives={"G1": 2}, priors={"lengthscale": (1, 4)}).spec)
     for settings in ({"paper": True}, {"fixed": {"decay": {"G1": 1}}}, {"initial": "free"}):
         assert not applies(tfgp.Linear(data, **settings).spec)
+
+
+@pytest.mark.filterwarnings("ignore::tfgp.FitWarning")
+@pytest.mark.parametrize("motif", [tfgp.Linear, tfgp.Repression])
+def test_a_fit_holds_the_draws_of_the_grid(motif, monkeypatch):
+    """They pass through the PyMC model's own transforms, and must come out as they went in."""
+    made = []
+    monkeypatch.setattr("tfgp.fitting.regulon_draws", lambda *x: made.append(regulon_draws(*x)) or made[0])
+    fit = motif(patchy("counts"), half_lives={"G1": 2}).fit("laplace", seed=1, draws=40)
+    for name in set(fit.parameters) - {"amplitude", "sensitivity"}:
+        np.testing.assert_allclose(fit.draws(name), made[0].values[name], rtol=1e-5, atol=1e-9, err_msg=name)
+    products = [x("sensitivity") * x("amplitude") for x in (fit.draws, made[0].values.get)]
+    np.testing.assert_allclose(*products, rtol=1e-5)
+    assert fit.pareto_k is None and "approximation" not in set(fit.check()["code"])

@@ -62,9 +62,9 @@ def run(
     rng = np.random.default_rng(seed)
     facts = {"method": method, "seed": seed, "dimensions": len(target.position_genes)}
     if method == "laplace" and applies(spec) and not target.added:
-        found = regulon_draws(Approximation(spec, rng), options.get("draws", 1000))
-        draws = Draws(_theta_of(spec, target, found.values), found.weights, facts=found.facts)
-        return assemble(spec, target, draws, facts, rng, pointwise)
+        return assemble(
+            spec, target, _summed(spec, target, rng, options.get("draws", 1000)), facts, rng, pointwise
+        )
     draws = _method(method)(target, rng, progress, **options)
     tree = assemble(spec, target, draws, facts, rng, pointwise)
     switch = target.slices.get(target.model.named_vars.get("shared_sensitivity"))
@@ -73,6 +73,14 @@ def run(
     if not agreement(Posterior(spec, tree), spec.design.mrna).is_flat:
         return tree
     return assemble(spec, target, _without_signal(target, draws, switch, rng), facts, rng, pointwise)
+
+
+def _summed(spec: Specification, target: Target, rng: np.random.Generator, draws: int) -> Draws:
+    """Draws with each gene summed over a grid."""
+    found = regulon_draws(Approximation(spec, rng), draws)
+    # For few genes it is cheap to draw the curve once more, given their parameters, from the exact model.
+    again = target.collapsed and "effective_draws" in found.facts
+    return Draws(_theta_of(spec, target, found.values), None if again else found.weights, facts=found.facts)
 
 
 def _without_signal(target: Target, draws: Draws, switch: slice, rng: np.random.Generator) -> Draws:

@@ -52,7 +52,7 @@ def _method(fit: Posterior) -> Iterator[Finding]:
 
 
 def _approximation(fit: Posterior) -> Iterator[Finding]:
-    """It is serious if the exact posterior is seen to differ in the activity, and a note if that cannot be ruled out."""
+    """Serious if the exact posterior is seen to differ in the activity; a note if that cannot be ruled out."""
     advice = "Before you publish, fit by NUTS and use tfgp.compare."
     mismatch, shift = fit.facts.get("mismatch", 0), activity_shift(fit.idata, fit.has_positive_activity) or 0
     if shift > _POOR_SHIFT:

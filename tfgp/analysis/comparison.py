@@ -18,20 +18,19 @@ Fits that agree in each row may still differ in how the rows go together, which 
 both have pointwise log likelihoods and their leave-one-out densities are over 4 apart, the verdict is at best rough.
 """
 
-import warnings
 from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
-from arviz_stats import loo
 from arviz_stats.base import array_stats
 from scipy.special import ndtri
 
 from tfgp.analysis.sameness import require_same
 from tfgp.errors import InputError
 from tfgp.models.layer import MRNA
+from tfgp.results.importance import leave_one_out
 from tfgp.results.posterior import Posterior
 
 if TYPE_CHECKING:
@@ -158,9 +157,8 @@ def compare(approximation: Posterior, nuts: Posterior) -> Comparison:
 def _loo_difference(*fits: Posterior) -> float | None:
     if not all("log_likelihood" in fit.idata.children and len(fit.curves) >= 100 for fit in fits):
         return None
-    with warnings.catch_warnings(action="ignore"):  # of a high Pareto k, which the difference shows anyway
-        approximate, exact = (loo(fit.idata, var_name=MRNA.name, reff=1.0).elpd for fit in fits)
-    return float(approximate - exact)
+    approximate, exact = (leave_one_out(fit.idata["log_likelihood"][MRNA.name].to_numpy()) for fit in fits)
+    return approximate - exact
 
 
 def _parameters(approximation: Posterior, nuts: Posterior) -> list[Quantity]:

@@ -119,7 +119,9 @@ def find_mode(
 ) -> Mode:
     """`first` replaces the first start. The search stops about `tolerance` posterior SDs from the top."""
     if starts is None:
-        starts = (2 if priors else 4) if 0 < target.size <= _FEW_PARAMETERS else 1
+        starts = (
+            (4 if Objective(target, priors).flat.any() else 2) if 0 < target.size <= _FEW_PARAMETERS else 1
+        )
     points = target.start + 0.5 * rng.standard_normal((starts, target.size))
     points[0] = target.start if first is None else first
     rough = max(tolerance, ROUGH_TOLERANCE)

@@ -112,7 +112,7 @@ class Approximation:
             gram + 0.05 * gram.diagonal().mean() * np.eye(len(gram)), wanted
         )
         curves = marginal.responses.curves(point[marginal.drive])
-        return point / np.sqrt(np.mean(curves**2))
+        return point / np.sqrt(np.mean(curves**2) + 1e-12)
 
     def _resized(self, found: Expansion) -> tuple[Expansion, float]:
         """With the curves' size held, and the factor by which that size should change.
@@ -130,10 +130,10 @@ class Approximation:
             found.centre[marginal.curves],
             (curves.T @ self.prior.basis).ravel(),
         )
-        across /= across @ along
+        across /= across @ along + 1e-12
         slope = along @ found.gradient
         bend = max(along @ (found.complete - found.missing) @ along - slope, 0)
-        step = (slope - np.log(np.mean(curves**2)) / 2 / spread**2) / (bend + 1 / spread**2)
+        step = (slope - np.log(np.mean(curves**2) + 1e-12) / 2 / spread**2) / (bend + 1 / spread**2)
         held = found._replace(
             gradient=found.gradient - slope * across,
             complete=found.complete + _PIN * np.outer(across, across),
@@ -170,7 +170,7 @@ class Approximation:
                 sizes = np.linalg.norm(
                     self.marginal.responses.curves(points[:, self.marginal.drive]), axis=(1, 2)
                 )
-                points[:, self.marginal.curves] *= np.median(sizes) / sizes[:, None]
+                points[:, self.marginal.curves] *= np.median(sizes) / (sizes[:, None] + 1e-9)
             found = [
                 self._visit(point, self.marginal.posterior(self.likelihood, point[None])) for point in points
             ]

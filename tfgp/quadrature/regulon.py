@@ -61,7 +61,7 @@ def regulon_draws(fit: Approximation, draws: int) -> RegulonDraws:
     latent = fit.shapes.features[index] @ (weights * spec.free_features).mT
     if spec.normalised.any():
         sampled = (spec.basis.grid.interpolation(layer.elapsed) @ latent)[:, layer.sampled]
-        values["amplitude"] = 1 / np.sqrt(np.mean(sampled**2, axis=1, keepdims=True))
+        values["amplitude"] = 1 / np.sqrt(np.mean(sampled**2, axis=1, keepdims=True) + 1e-12)
         values["sensitivity"] /= values["amplitude"]
         latent *= values["amplitude"][:, None]
     return RegulonDraws({name: values[name] for name in spec.parameters}, weights, latent[:, None], facts)

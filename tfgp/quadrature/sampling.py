@@ -45,7 +45,7 @@ def sample(fit: Approximation, draws: int) -> tuple[Sample, dict[str, float]]:
     curves = fit.marginal.responses.curves(fit.posterior.at(*found[:2])[1][:, fit.marginal.drive])
     curves = curves.reshape(-1, _CHAINS, curves[0].size)
     if fit.spec.normalised.any():
-        curves = curves / np.linalg.norm(curves, axis=2, keepdims=True)
+        curves = curves / (np.linalg.norm(curves, axis=2, keepdims=True) + 1e-9)
     effective = _CHAINS * curves.var(axis=(0, 1)).sum() / curves.mean(axis=0).var(axis=0).sum()
     facts = {"mismatch": _spread(first.log_ratio), "effective_draws": min(effective, draws)}
     return found.where(np.arange(-draws, 0)), facts

@@ -95,7 +95,7 @@ class Spreads:
         return heights
 
     def from_errors(self, precision: np.ndarray, pulls: np.ndarray) -> Heights:
-        """Of the sample errors' SD, from their Gaussian likelihood, with a row of `pulls` for each draw of the curve."""
+        """Of the sample errors' SD, from their Gaussian likelihood. `pulls` has a row for each draw of the curve."""
         strengths, axes = np.linalg.eigh(precision)
         variances, squares = NOISE[:, None] ** 2, np.mean((pulls @ axes) ** 2, axis=0)
         total = 1 + variances * strengths.clip(0)
@@ -120,12 +120,10 @@ class Spreads:
         return found | {"noise": likelihood * ((shared / evidence.T) @ masses)}
 
     def estimates(self, heights: Heights) -> dict[str, np.ndarray]:
-        """The geometric means of the posteriors."""
+        """The posterior means."""
         posteriors = self._posteriors(heights)
-        found = {
-            name: np.exp(np.vecdot(posteriors[name], np.log(x + 1e-300))) for name, x in self._points.items()
-        }
-        return found | {"noise": self._unit * np.exp(posteriors["noise"] @ np.log(NOISE))}
+        found = {name: np.vecdot(posteriors[name], x) for name, x in self._points.items()}
+        return found | {"noise": self._unit * (posteriors["noise"] @ NOISE)}
 
     def draw(self, heights: Heights, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """(draws, entries) of each."""

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import xarray as xr
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from tfgp.errors import InputError
 
@@ -49,6 +49,17 @@ def activity_shift(idata: xr.DataTree, logged: bool) -> float | None:
     draws = np.log(draws) if logged else draws
     sd = draws.std(axis=0)
     return float(np.max(np.abs(weights @ draws - draws.mean(axis=0)) / (sd + 1e-6 * sd.max() + 1e-300)))
+
+
+def leave_one_out(log_likelihood: np.ndarray) -> float:
+    """The log density of each observation given the others, summed, from (chains, draws, observations)."""
+    from arviz_stats.base import array_stats
+
+    terms = log_likelihood.reshape(-1, log_likelihood.shape[2]).T
+    log_weights, varies = np.full(terms.shape, -np.log(terms.shape[1])), np.ptp(terms, axis=1) > 1e-9
+    if varies.any():
+        log_weights[varies] = array_stats.psislw(terms[varies])[0]
+    return float(logsumexp(log_weights + terms, axis=1).sum())
 
 
 def resample(idata: xr.DataTree, seed: int) -> xr.DataTree:

@@ -76,7 +76,7 @@ class Posterior:
 
     @cached_property
     def pareto_k(self) -> float | None:
-        """How heavy the tail of the importance weights is, for a MAP-Laplace or variational fit. Below 0.7 is usable."""
+        """How heavy the importance weights' tail is, for MAP-Laplace and variational fits. Below 0.7 is usable."""
         return importance.pareto_k(self.idata)
 
     @property
