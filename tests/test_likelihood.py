@@ -223,10 +223,10 @@ def test_expression_solves_the_ode_for_any_stiffness(motif):
 
 @pytest.mark.parametrize("model", [paper.Linear, tfgp.Linear])
 def test_a_second_data_set_of_another_shape_compiles_nothing(model):
-    model(simulated().data).fit("laplace", draws=10)
+    model(simulated().data).fit("map-laplace", draws=10)
     before = len(graphs._DENSITIES)
     other = tfgp.simulate(step(60), [0, 10, 30, 60], genes=6, replicates=4, seed=0).data
-    model(other, priors={"decay": {"G2": (0.05, 0.2)}, "lengthscale": (5, 50)}).fit("laplace", draws=10)
+    model(other, priors={"decay": {"G2": (0.05, 0.2)}, "lengthscale": (5, 50)}).fit("map-laplace", draws=10)
     assert len(graphs._DENSITIES) == before
 
 

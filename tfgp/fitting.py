@@ -109,9 +109,8 @@ def _as_theta(spec: Specification, target: Target, params: Mapping[str, Any]) ->
 
 def _theta_of(spec: Specification, target: Target, values: Mapping[str, np.ndarray]) -> np.ndarray:
     """Rows of θ, from (draws, entries) of every parameter."""
-    theta = np.column_stack(
-        [spec.parameters[rv.name].standardised(values).clip(-8, 8) for rv in target.variables]
-    )
+    theta = np.column_stack([spec.parameters[rv.name].standardised(values) for rv in target.variables])
+    theta = np.nan_to_num(theta, posinf=9, neginf=-9)  # of a draw that was rounded to its bound
     for rv, shrinkage in target.structure.shrunk.items():
         theta[:, target.slices[rv]] /= target.evaluate(
             [shrinkage], theta, np.zeros((1, *target.weights_shape))

@@ -28,6 +28,8 @@ _POINTS, _NODES = 150, 200  # in a round and at a point, each counted once for e
 class Approximation:
     """`posterior` is the result, and `gaussian` the likelihood that it rests on. `likelihood` is the genes'."""
 
+    likelihood: GeneLikelihood
+
     def __init__(self, spec: Specification, rng: np.random.Generator) -> None:
         self.spec, self.rng, self.grid = spec, rng, GeneGrid(spec)
         self.genes, self.prior = Genes(self.grid, spec.design.mrna), CurvePrior(spec, rng)

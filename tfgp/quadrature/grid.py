@@ -61,17 +61,17 @@ class GeneGrid:
         shapes = self.solve(spec.spline.departures, np.zeros(1))[:, 0]
         self.shapes = shapes[:, self.time, None] * self.on_curve[:, :, None]
 
-    def axes(self, parameters: Parameters, scale: Any) -> tuple[LogAxis, LogAxis, LagAxis]:
+    def axes(self, parameters: Parameters, scale: Any) -> list[LogAxis | LagAxis]:
         """Of decay, departure and lag, under these priors for genes with these SDs."""
         decay, departure = parameters["decay"], parameters["departure"]
-        return LogAxis(self.decays, decay), LogAxis(self.departures, departure, scale), self._lag_axis
+        return [LogAxis(self.decays, decay), LogAxis(self.departures, departure, scale), self._lag_axis]
 
     @double_precision()
     def solve(self, inputs: np.ndarray, delays: np.ndarray) -> np.ndarray:
         """(decays, delays, times, columns): the mRNA at unit gain, from inputs of (nodes, columns)."""
         decay, delay = np.repeat(self.decays, len(delays)), np.tile(delays, len(self.decays))
-        arrays = inputs[None], decay, self.spec.design.mrna.elapsed - delay[:, None]
-        graph = Species(self.spec, {}).solve(*map(as_data, arrays), source=np.zeros(len(decay), int))
+        times, source = as_data(self.spec.design.mrna.elapsed - delay[:, None]), np.zeros(len(decay), int)
+        graph = Species(self.spec, {}).solve(as_data(inputs[None]), as_data(decay), times, source)
         solution = interpreted([], [graph])()[0] * (decay + self.spec.slow_rate)[:, None, None]
         return solution.reshape(len(self.decays), len(delays), *solution.shape[1:])
 
