@@ -69,7 +69,7 @@ def ranked(data):
 
 def simulated():
     for hard in (False, True):
-        tables = [ranked(genomes.genome(seed, hard=hard)[0]) for seed in SEEDS]
+        tables = [ranked(genomes.genome(seed, hard=hard)[0]) for seed in range(110, 120)]
         rows = [[*genomes.discoveries(table), genomes.discoveries(table, "down")[1]] for table in tables]
         results = pd.DataFrame(rows, columns=["false", "doubling found", "halving found"])
         print(f"Ten {'hard' if hard else 'plain'} genomes at 5% FDR:")

@@ -67,15 +67,17 @@ def _by_kind(scores: Scores, rising: float) -> np.ndarray:
 def false_discovery_rate(false: np.ndarray, rises: np.ndarray, used: np.ndarray) -> np.ndarray:
     """For genes in order of score, each with its probability of being `false`.
 
-    It is the mean of that probability among the genes that are at least as sure. Known targets are no discoveries,
-    so do not lower it. Scores favour the fitted targets' direction, so they order genes only within a direction.
+    It is the share of false genes among those that are at least as sure, as its posterior mean plus one SD. Known
+    targets are no discoveries, so do not lower it. Scores favour the fitted targets' direction, so they order genes
+    only within a direction.
     """
     false = false.copy()
     for own in (rises, ~rises):
         false[own] = isotonic_regression(false[own]).x
     order = np.argsort(false, kind="stable")
-    false, fresh = false[order], ~used[order]
-    rate = np.where(fresh.cumsum() > 0, np.cumsum(false * fresh) / np.maximum(fresh.cumsum(), 1), false)
+    false, fresh = false[order].clip(0, 1), ~used[order]
+    count = np.cumsum(false * fresh) + np.sqrt(np.cumsum(false * (1 - false) * fresh))
+    rate = np.where(fresh.cumsum() > 0, np.minimum(count / np.maximum(fresh.cumsum(), 1), 1), false)
     # Sure genes would otherwise carry along some that are most likely false.
     rate = np.minimum.accumulate(np.maximum(rate, 2 * false - 1)[::-1])[::-1]
     return rate[np.argsort(order)]

@@ -41,7 +41,7 @@ def rank(
         direction, effect: the gene's largest change from the start if it is a target. It is a log2 fold change,
             or for Gaussian values a difference in their own unit.
         half_life, half_life_lower, half_life_upper: the median and the central 95%, if it is a target.
-        fdr: the expected share of false discoveries among the genes with this `fdr` or less.
+        fdr: the estimated share of false discoveries among the genes with this `fdr` or less.
         used: the fit used this gene, so it is scored against an activity inferred without it.
 
     Args:
