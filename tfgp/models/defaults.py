@@ -277,8 +277,9 @@ class Defaults:
             labels=self.design.targets,
             genes=self.targets,
         )
-        if not self.settings.period:  # relative to the departure; small unless the genes start out of balance
-            yield Parameter("transient_sd", "", [Prior.log_normal(0.3, 1.2)], may_be_zero=True)
+        if not self.settings.period:
+            # Relative to the departure, and bounded, or a TF that stays on would pass for genes out of balance.
+            yield Parameter("transient_sd", "", [Prior.below(1.5, 0.3, 1.4)], may_be_zero=True)
         if others := self.design.timeline.own_start:
             spreads = [Prior.log_normal(0.1, 1.2)] * len(others)
             yield Parameter("baseline_sd", "", spreads, "other_condition", others, np.full(len(others), -1))
