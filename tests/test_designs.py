@@ -121,6 +121,27 @@ def test_a_time_matched_control_and_a_knock_down_with_its_own_baselines():
     assert fit.params["baseline_sd"]["knock-down"] > 3 * fit.params["baseline_sd"]["control"]
 
 
+def test_a_huge_lasting_response_beside_a_calm_control_is_the_tf():
+    """Two genes stay up and three fall back, so no one curve fits all. None may pass for a gene out of balance."""
+    folds = {
+        "A": [60, 60, 58, 56, 62],
+        "B": [35, 29, 30, 33, 42],
+        "C": [5, 2.1, 1.4, 1.2, 1.4],
+        "D": [30, 19, 13, 10, 7],
+        "E": [1.8, 1, 0.8, 1.2, 1.9],
+    }
+    times, rng = [6, 12, 24, 48, 72], np.random.default_rng(1)
+    rows = [(gene, "start", 0, 1) for gene in folds]
+    rows += [(gene, "control", time, 1) for gene in folds for time in times]
+    rows += [(gene, "treated", *pair) for gene in folds for pair in zip(times, folds[gene], strict=True)]
+    frame = pd.DataFrame(rows, columns=["gene", "condition", "time", "value"])
+    frame = frame.merge(pd.Series(range(4), name="replicate"), how="cross")
+    frame["value"] *= 1000 * rng.lognormal(0, 0.12, len(frame))
+    band = tfgp.Linear(tfgp.read(frame, values="normalised")).fit(**SHORT).activity(times)
+    assert holds(band.query("condition == 'control'"), 0)
+    assert (band.query("condition == 'treated'")["lower"] > 0.3).all()
+
+
 def test_a_system_that_is_not_at_rest():
     times = np.arange(13.0)
     truth = tfgp.simulate(

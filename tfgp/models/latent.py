@@ -84,9 +84,8 @@ def paper_basis(design: Design, kernel: str, shortest: float, linear: bool, grad
 class SplineBasis:
     """The default curve: a GP at knots on the design's clock, a spline between them, and a switch at the start.
 
-    The switch is a constant, and with the rest of the curve it fades in over the `latency`.
-    With a period the knots lie on a circle. There is then no switch, the first feature is a constant, and
-    the others have mean zero.
+    The first feature is a constant. So is the switch, but with the rest of the curve it fades in over the `latency`.
+    With a period the knots lie on a circle. There is then no switch, and the other features have mean zero.
     """
 
     def __init__(self, design: Design, kernel: str) -> None:
@@ -116,9 +115,9 @@ class SplineBasis:
         else:
             self._knots, self._distance = knots, np.abs(knots - knots[:, None])
             self._spline = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")(readings)
-            switch = np.full(len(readings), _SWITCH_SD)
-            self._columns = np.eye(len(knots), len(knots) + 1)
-            self._extra = switch[:, None] * np.eye(1, len(knots) + 1, len(knots))
+            start, *_, switch = np.eye(len(knots) + 1)
+            self._columns = np.eye(len(knots), len(knots) + 1) * (1 - start)
+            self._extra = np.tile(start + _SWITCH_SD * switch, (len(readings), 1))
         self.rank = self._extra.shape[1]
         self._trend = (0.0 if period else 1.0) * readings[:, None] / span
         self._departure_lengthscale = typical_lengthscale(self.gap, span, "matern32")

@@ -119,11 +119,8 @@ class Layer:
         return self.scale if self.kind == "gaussian" else np.maximum(self.first_level, self.mean / 10)
 
     @cached_property
-    def relative_change(self) -> np.ndarray:
-        """(rows, curves): how far each row moves from its start on each curve, relative to the usual curve.
-
-        A gene misses the model in proportion to what it does: little in a control, and much in a strong response.
-        """
+    def change(self) -> np.ndarray:
+        """(rows, curves): how far each row moves from its start on each curve, relative to the usual curve."""
         timeline, curves = self._timeline, len(self._timeline.curves)
         table = pd.DataFrame(
             {"row": self.row, "curve": self.curve, "time": self.time, "value": self.value / self.size_factor}
@@ -139,7 +136,12 @@ class Layer:
         has_own = timeline.has_own_start[self.curve] | bool(timeline.period)
         table["square"] = (table["value"] - np.where(has_own, own_first, self.first_level[self.row])) ** 2
         squares = table.groupby(keys)["square"].mean().unstack().reindex(columns=range(curves))
-        return np.sqrt(squares.div(squares.mean(axis=1), axis=0).fillna(1).to_numpy() + _LEAST_CHANGE**2)
+        return np.sqrt(squares.div(squares.mean(axis=1), axis=0).fillna(1).to_numpy())
+
+    @cached_property
+    def relative_change(self) -> np.ndarray:
+        """A gene misses the model in proportion to what it does: little in a control, and much in a strong response."""
+        return np.hypot(self.change, _LEAST_CHANGE)
 
     @property
     def softness(self) -> np.ndarray:

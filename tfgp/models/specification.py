@@ -18,6 +18,7 @@ from tfgp.models.priors import Prior, central_pair
 from tfgp.models.settings import Settings
 
 _MOST_DENSE_OBSERVATIONS = 3000
+_QUIETEST = 0.05
 
 
 class Specification:
@@ -87,11 +88,18 @@ class Specification:
 
     @property
     def free_features(self) -> np.ndarray:
-        """(curves, TFs · features): 0 for the feature that moves the start of a curve that is pinned there."""
-        timeline = self.design.timeline
+        """(curves, TFs · features): the factor of each feature. It is 0 for the start of a curve that is pinned there.
+
+        It is small in a condition where most of a TF's targets are far quieter than elsewhere. If a control were
+        expected to be as lively as the treatment, its calm would count against every target that responds strongly.
+        """
+        design, timeline = self.design, self.design.timeline
         pinned = ~timeline.has_own_start & (bool(self.spline) or self.settings.latent_start is not None)
         free = np.ones((len(pinned), len(self.design.tfs), self.basis.rank))
         free[pinned, :, 0] = 0
+        for tf in range(len(design.tfs)) if self.spline and not self.motif.rates else ():
+            change = np.median(design.mrna.change[design.link_gene[design.link_tf == tf]], axis=0)
+            free[:, tf, 1:] = np.clip(2 * change / change.max(), _QUIETEST, 1)[:, None]
         return free.reshape(len(pinned), -1)
 
     def _shortest_lengthscale(self) -> float:
