@@ -16,11 +16,8 @@ from tfgp.quadrature.marginal import Marginal
 from tfgp.quadrature.nodes import NodePosterior
 from tfgp.quadrature.spreads import Heights, Spreads
 
-_STEPS, _SETTLING, _AVERAGED = (
-    8,
-    8,
-    8,
-)  # Newton's steps; then rounds of draws, of which the last count equally
+_STEPS = 8  # of Newton's method
+_SETTLING, _AVERAGED = 8, 8  # rounds of draws: first while the spreads change, and then with equal weight
 _PIN = 200  # the precision with which the curves keep their size while Newton climbs
 _POINTS, _NODES = 150, 200  # in a round and at a point, each counted once for every gene
 
@@ -33,10 +30,8 @@ class Approximation:
     def __init__(self, spec: Specification, rng: np.random.Generator) -> None:
         self.spec, self.rng, self.grid = spec, rng, GeneGrid(spec)
         self.genes, self.prior = Genes(self.grid, spec.design.mrna), CurvePrior(spec, rng)
-        self.marginal, self.spreads = (
-            Marginal(self.grid, self.prior.basis),
-            Spreads(self.genes, spec.parameters),
-        )
+        self.marginal = Marginal(self.grid, self.prior.basis)
+        self.spreads = Spreads(self.genes, spec.parameters)
         self.shapes, self._seen = self.prior.first, [self.spreads.from_replicates()]
         # A factor that all samples share would only rescale the genes, and cannot be linearised.
         samples = self.genes.values.shape[1]
@@ -70,15 +65,13 @@ class Approximation:
         self._rest = block_diag(np.eye(len(self.marginal.shared)), sd * self._centring)
 
     def _visit(self, point: np.ndarray, posterior: NodePosterior) -> Expansion:
+        """The expansion at a point. What the point says of the spreads is kept for `heights`."""
         rng, marginal, half = self.rng, self.marginal, int(np.clip(_NODES // len(self.genes), 4, 16))
         quantiles = rng.permuted((rng.random((len(self.genes), 2, half)) + np.arange(half)) / half, axis=2)
         at = marginal.at(self.likelihood, point[None], posterior.of_first(quantiles.reshape(-1, 2 * half)))
-        gain, errors = (
-            self.grid.gain.draw(at.precision, at.pull, marginal.sign[:, None], rng),
-            point[marginal.errors],
-        )
+        gain = self.grid.gain.draw(at.precision, at.pull, marginal.sign[:, None], rng)
         level, offsets = self.likelihood.level_and_offsets(at.effects(gain, rng)[0])
-        centres = {"sample_error": errors, "offset": offsets.mean(axis=1).ravel()}
+        centres = {"sample_error": point[marginal.errors], "offset": offsets.mean(axis=1).ravel()}
         centres["level"] = np.mean([level, level * level], axis=2)
         self._seen.append(self.spreads.from_fit(at, gain) | centres)
         return expansion(marginal, point, at)
@@ -92,7 +85,7 @@ class Approximation:
         self.gaussian = Gaussian(found.gradient + precision @ found.centre, precision)
         self.posterior = CurvePosterior(self.prior, self.shapes, self.gaussian, self._rest)
 
-    def narrow(self, count: int) -> None:
+    def _narrow(self, count: int) -> None:
         """Take new shapes, where the posterior is."""
         self.shapes = self.prior.shapes(count, (self.shapes.z, self.posterior.weights))
         self.posterior = CurvePosterior(self.prior, self.shapes, self.gaussian, self._rest)
@@ -100,9 +93,8 @@ class Approximation:
     def _start(self) -> np.ndarray:
         """The curves that give the genes' mean change at usual kinetics."""
         genes, marginal, grid = self.genes, self.marginal, self.grid
-        rest = (
-            genes.layer.mean if self.spec.settings.period else genes.layer.first_level
-        ) / genes.layer.scale
+        layer = genes.layer
+        rest = (layer.mean if self.spec.settings.period else layer.first_level) / layer.scale
         counts = genes.present @ genes.in_cell
         change = ((genes.values - rest[:, None]) * genes.present) @ genes.in_cell / np.maximum(counts, 1)
         point = np.zeros(marginal.size)
@@ -124,14 +116,11 @@ class Approximation:
         marginal, spread = self.marginal, self.spec.defaults["shared_sensitivity"].priors[0].spread
         if self.spec.motif.response:
             return found, 1.0
-        curves, along, across = (
-            marginal.responses.curves(found.centre[marginal.drive]),
-            *np.zeros((2, marginal.size)),
-        )
-        along[marginal.curves], across[marginal.curves] = (
-            found.centre[marginal.curves],
-            (curves.T @ self.prior.basis).ravel(),
-        )
+        curves = marginal.responses.curves(found.centre[marginal.drive])
+        # A step `along` scales the curves, and `across` measures a point's size relative to this one's.
+        along, across = np.zeros((2, marginal.size))
+        along[marginal.curves] = found.centre[marginal.curves]
+        across[marginal.curves] = (curves.T @ self.prior.basis).ravel()
         across /= across @ along + 1e-12
         slope = along @ found.gradient
         bend = max(along @ (found.complete - found.missing) @ along - slope, 0)
@@ -161,7 +150,7 @@ class Approximation:
             if step in (2, 5):
                 self._hold()
                 here = self.marginal.posterior(self.likelihood, point[None])
-        self.narrow(128)
+        self._narrow(128)
         return found
 
     def _average(self, average: Expansion) -> None:
@@ -187,5 +176,5 @@ class Approximation:
                 self._hold()
             self._use(average, 1 - 0.1 * 0.5**turn * (turn < _SETTLING))
             if turn == _SETTLING - 1:
-                self.narrow(128)
-        self.narrow(512)
+                self._narrow(128)
+        self._narrow(512)
