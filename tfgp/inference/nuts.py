@@ -27,7 +27,8 @@ _PILOT_RUNS = 2
 _ACCEPTANCE, _CAREFUL_ACCEPTANCE, _TOLERATED_DIVERGENCES = 0.9, 0.98, 0.001
 _MOST_LENGTHENING = 20
 _MANY_COORDINATES = 1000  # from here on trajectories are long, and so draws are dear and nearly independent
-_FEW_GENES = 12  # up to here, longer chains from nutpie cost less than jumps in Python
+_FEW_GENES = 12  # up to here nutpie is tried first, since it is faster unless some gene is stuck
+_OVERHEAD = 150  # what any gradient costs, in coordinates
 _MOST_WORK = 6e8  # in gradients × coordinates: about five minutes on two cores
 
 
@@ -55,19 +56,23 @@ def fit(
         positions = sample(whitening, "Exploring", **_PILOT)[0]
         whitening = learnt_whitening(whitening, target.density, positions, target.position_genes)
 
-    for acceptance in [target_accept] if target_accept else [_ACCEPTANCE, _CAREFUL_ACCEPTANCE]:
-        advance: Advance
-        if target.genes_apart and len(np.unique(target.genes[target.genes >= 0])) > _FEW_GENES:
-            group = Chains(target, whitening, positions, chains, cores, rng, show)
-            advance = group.tuned(tune, acceptance)
-        else:
-            advance = partial(
-                sample, whitening, "Sampling", chains=chains, tune=tune, target_accept=acceptance
-            )
+    genes = len(np.unique(target.genes[target.genes >= 0])) * target.genes_apart
+    acceptance, jumping = target_accept or _ACCEPTANCE, genes > _FEW_GENES
+    while True:
+        advance: Advance = partial(
+            sample, whitening, "Sampling", chains=chains, tune=tune, target_accept=acceptance
+        )
+        if jumping:
+            advance = Chains(target, whitening, positions, chains, cores, rng, show).tuned(tune, acceptance)
         positions, stats = advance(draws=count)
-        most = count * min(_MOST_LENGTHENING, _MOST_WORK / (stats["n_steps"].sum() * size))
-        if stats["diverging"].mean() <= _TOLERATED_DIVERGENCES or most < 2 * count:
+        work = stats["n_steps"].sum() * (size + _OVERHEAD)
+        most = count * min(_MOST_LENGTHENING, _MOST_WORK / work)
+        may_shorten = not target_accept and acceptance < _CAREFUL_ACCEPTANCE
+        diverged = may_shorten and stats["diverging"].mean() > _TOLERATED_DIVERGENCES
+        stuck = genes > 0 and not (draws or jumping) and _wanted(positions, count) > 3 * count
+        if not (diverged or stuck) or most < 2 * count:
             break
+        acceptance, jumping = _CAREFUL_ACCEPTANCE if diverged else acceptance, jumping or stuck
         whitening = learnt_whitening(whitening, target.density, positions, target.position_genes)
 
     while not draws and (more := int(min(_wanted(positions, count), most)) - positions.shape[1]) > count / 5:
