@@ -18,7 +18,7 @@ RNA-seq by Hafner et al. 2017, with TP53's {targets} expressed targets in DoRoth
 al. 2019), fitted by the command below. `python reports/mcf7.py p53/fit.nc` then writes this page.
 
     tfgp fit mcf7_counts.csv.gz --samples mcf7_samples.csv --network dorothea --tf TP53 \\
-        --method {method} --out p53/
+        --seed {seed} --out p53/
 
 ![Activity by condition, and fitted against measured half-lives](mcf7.png)
 
@@ -33,12 +33,9 @@ al. 2019), fitted by the command below. `python reports/mcf7.py p53/fit.nc` then
 | targets that respond (probability above 0.95) | {responding} |
 | fitted against measured half-lives | Spearman correlation {rho:.2f} over {compared} responding targets (p = {p:.1g}) |
 | fitted over measured half-life | median {ratio:.2f} |
+| the sampler | R-hat {state.rhat:.3f}, ESS {state.ess:.0f}, {state.divergences} divergences in {state.draws:,} draws |
 
 The fit was not given the measured half-lives (GEO GSE49831), whose two replicates correlate 0.71 with each other.
-
-The first maximum is earlier than [sets of direct targets](validation.md) put it, and its interval is too narrow.
-A network's many indirect targets lengthen the delay that all genes share, and that moves the whole curve forward.
-Take timing from direct targets.
 """
 
 
@@ -58,7 +55,8 @@ def main(path: str) -> None:
     means = activity.query("time >= 3").groupby("condition")["median"].mean().sort_values(ascending=False)
     page = PAGE.format(
         targets=len(fit.model.targets),
-        method=fit.method,
+        seed=fit.seed,
+        state=fit.convergence,
         delay=fit.params["delay"].median(),
         nutlin=fit.activity([1]).set_index("condition").loc["IR_Nutlin"],
         first=peak((0, 4)),
