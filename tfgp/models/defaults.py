@@ -43,7 +43,10 @@ class Defaults:
     def __init__(self, design: Design, settings: Settings, motif: Motif, spline: SplineBasis | None) -> None:
         self.design, self.settings, self.motif, self.spline = design, settings, motif, spline
         self.mrna, self.targets = design.mrna, np.arange(len(design.targets))
-        self.first_gap = np.union1d(0, self.mrna.elapsed)[1]
+        gaps = np.diff(np.union1d(0, self.mrna.elapsed))
+        self.first_gap = min(
+            gaps[0], np.median(gaps)
+        )  # a long wait for the first sample says nothing of the pace
         if period := design.timeline.period:
             self.first_gap = period / 24  # only fast kinetics pass a rhythm on, however it is sampled
         # The rate of the slowest change that the design resolves well: 1/span if it is even.
