@@ -137,10 +137,12 @@ class Defaults:
         for name in self.motif.rates:
             yield Parameter(name, "1/time", [self.usual_decay])
         if self.spline:
-            # A sum, so that late targets do not lengthen the delay of prompt ones. The lag is bounded, or a gene
-            # could follow an earlier pulse, or none, by waiting long enough.
-            yield _shared("shared_delay", self.first_gap / 4, 1.0, "time")
+            # A sum, so that late targets do not lengthen the delay of prompt ones. Both parts are bounded, or a
+            # late TF would pass for an early one, and a gene could follow an earlier pulse by waiting.
             longest = math.sqrt(self.first_gap * self.design.span)
+            yield Parameter(
+                "shared_delay", "time", [Prior.below(longest / 2, self.first_gap / 4, 1.2)], hyper=True
+            )
             yield Parameter("shared_lag", "time", [Prior.below(longest, longest / 6, 1.2)], hyper=True)
             lags = [Prior.below(1, 1 / 3, 1.3)] * count
             yield self._per_target(

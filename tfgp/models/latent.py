@@ -127,7 +127,7 @@ class SplineBasis:
         features = as_data(self._spline) @ (factor @ as_data(self._columns)) + as_data(self._extra)
         if "latency" not in scales:
             return features
-        started = -pt.expm1(-as_data(self.grid.nodes**2) / pt.square(scales["latency"][0]))
+        started = -pt.expm1(-as_data(self.grid.nodes**4) / pt.square(pt.square(scales["latency"][0])))
         return features * pt.maximum(started[:, None], as_data(np.eye(1, self.rank)[0]))
 
     @cached_property
