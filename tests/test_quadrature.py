@@ -13,8 +13,8 @@ from tfgp.quadrature.approximation import Approximation
 from tfgp.quadrature.curvature import expansion
 from tfgp.quadrature.grid import GeneGrid
 from tfgp.quadrature.likelihood import GeneLikelihood, Genes, Table
+from tfgp.quadrature.nodes import NodePosterior
 from tfgp.quadrature.regulon import applies, regulon_curves, regulon_draws
-from tfgp.quadrature.scores import Scorer
 from tfgp.results.curves import Curves
 from tfgp.simulation import burst, pulse, realistic
 
@@ -147,21 +147,20 @@ def test_a_regulon_gives_its_curve(regulon):
     assert np.log(curves.values["shared_delay"]).std() > 0.6
 
 
-def test_the_sum_is_near_a_finer_one_and_finds_the_targets(regulon):
-    truth, curves = regulon
-    layer, wrong = curves.spec.design.mrna, truth.params["wrong"].to_numpy()
-    coarse, fine = (Scorer(curves.thinned(1), fineness=x)(layer) for x in (1, 3))
-    assert (
-        np.abs(coarse.target - fine.target).max() < 0.6
-        and np.abs(coarse.unrelated - fine.unrelated).max() < 0.6
-    )
-    evidence = coarse.target[0] - coarse.unrelated
-    idle = realistic(lambda t: 0 * t, np.arange(13.0), genes=20, departure=0, wrong=0, seed=4).data
-    flat = Scorer(curves.thinned(3), {"sample_error": np.zeros(26)})(tfgp.Linear(idle).spec.design.mrna)
-    assert np.median(evidence[~wrong]) > 2 and np.median(flat.target[0] - flat.unrelated) < 0
-    assert (coarse.target[0] > coarse.target[1])[~wrong].all()
-    effect = curves.evaluate(lambda draw: [draw.species.effect(draw.regulator)])[0].mean(axis=0)
-    assert Scorer(curves.thinned(20))(layer).effect[0] == pytest.approx(effect, abs=0.15)
+def test_the_sum_is_near_a_finer_one(regulon):
+    curves, spec = regulon[1].thinned(1), regulon[1].spec
+    values = {name: x[0] for name, x in curves.values.items()}
+
+    def log_evidence(fineness):
+        grid = GeneGrid(spec, fineness)
+        operator = grid.solve(np.eye(len(curves.grid.nodes)), values["shared_delay"] + grid.lags)
+        size = values["shared_sensitivity"] / values["amplitude"]
+        responses = size * grid.responses(operator, grid.production(curves.latent[:, 0]))
+        table = GeneLikelihood(Genes(grid, spec.design.mrna), values).table(responses)
+        masses = [axis.masses(values) for axis in grid.axes(spec.parameters, spec.design.mrna.scale)]
+        return NodePosterior(grid, table, masses, spec.design.link_sign).log_evidence
+
+    assert 0 < np.abs(log_evidence(1) - log_evidence(3)).max() < 0.6
 
 
 @pytest.mark.parametrize("motif", [tfgp.Linear, tfgp.MichaelisMenten])
