@@ -127,7 +127,7 @@ def test_the_gain_is_integrated_over_its_prior(estimate, error):
     heights = (2 * estimate - gain) * gain / (2 * error**2) + norm.logpdf(z) + np.log(z[1] - z[0])
     arguments, prior = (np.array([error**-2.0]), np.array([estimate / error**2]), 1.0), GeneGrid(spec).gain
     assert prior.log_evidence(*arguments)[0] == pytest.approx(logsumexp(heights), abs=0.25)
-    assert prior.mean(*arguments)[0] == pytest.approx(
+    assert prior.moments(*arguments)[0][0] == pytest.approx(
         np.exp(heights - logsumexp(heights)) @ gain, abs=error / 8
     )
 

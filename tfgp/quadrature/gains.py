@@ -63,11 +63,6 @@ class GainPrior:
         left = 1 / (precision + 1 / (variance * size * size))
         return terms / terms.sum(axis=0), left * (pull + mean / (variance * size)), left
 
-    def mean(self, precision: np.ndarray, pull: np.ndarray, size: Any) -> np.ndarray:
-        """The posterior mean of the gain."""
-        share, means, _ = self._posterior(precision, pull, size)
-        return np.sum(share * means, axis=0)
-
     def moments(self, precision: np.ndarray, pull: np.ndarray, size: Any) -> list[np.ndarray]:
         """The posterior mean of the gain, and its second, third and fourth central moments."""
         share, means, variance = self._posterior(precision, pull, size)
