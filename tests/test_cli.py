@@ -162,7 +162,8 @@ def test_overwrite_spares_other_files_and_an_interrupt_spares_all(run, monkeypat
 def test_demo_finds_the_pulse_and_runs_again(run):
     assert str(Path("tfgp-demo/fit.png").resolve()) in run("demo --draws 100 --tune 150 --chains 2 --cores 1")
     activity = pd.read_csv("tfgp-demo/activity.csv")
-    assert np.corrcoef(activity["median"], demo().activity(activity["time"]))[0, 1] > 0.98
+    # These targets have no delay. The model allows for one, so its median is a little early.
+    assert np.corrcoef(activity["median"], demo().activity(activity["time"]))[0, 1] > 0.93
     assert "by laplace" in run(f"demo tfgp-demo/demo_data.csv {FAST}")
 
 

@@ -99,7 +99,7 @@ def test_chains_with_jumps_agree_with_nutpie(experiment, monkeypatch):
     fits = [model.fit(seed=1, chains=2, draws=600, target_accept=0.85)]
     monkeypatch.setattr("tfgp.inference.nuts._FEW_GENES", 100)
     fits.append(model.fit(seed=1, chains=2, draws=600, target_accept=0.85))
-    for name in ("activity", "delay", "effect", "departure", "shared_lag"):
+    for name in ("activity", "delay", "effect", "shared_departure", "shared_lag"):
         ours, theirs = (np.quantile(fit.draws(name), [0.1, 0.5, 0.9], axis=0) for fit in fits)
         assert (np.abs(ours - theirs) <= 0.25 * (theirs[2] - theirs[0]) + 1e-9).all(), name
 

@@ -12,6 +12,13 @@ import tfgp
 SAVED = sorted(Path(__file__).with_name("saved").glob("*.nc"))
 
 
+def of_the_model(table):
+    """Without the verdicts on an approximation, which are not saved, and whose rules have changed."""
+    if "code" not in table:
+        return table
+    return table[~table["code"].isin(["approximation", "unverified", "rough_method"])].reset_index(drop=True)
+
+
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
 def test_an_old_fit_gives_the_same_curves(path):
     fit, expected = tfgp.load(path), pd.read_csv(path.with_suffix(".csv"))
@@ -34,5 +41,5 @@ def test_an_old_fit_has_the_same_tables_also_after_it_is_saved_again(path, tmp_p
             found = pd.DataFrame(
                 **json.loads(getattr(own, name)().to_json(orient="split", double_precision=12))
             )
-            pd.testing.assert_frame_equal(found, pd.DataFrame(**table), rtol=1e-6)
+            pd.testing.assert_frame_equal(*map(of_the_model, [found, pd.DataFrame(**table)]), rtol=1e-6)
     assert "Peaks" in fit.report(tmp_path / "report.html").read_text(encoding="utf-8")
