@@ -18,7 +18,7 @@ RNA-seq by Hafner et al. 2017, with TP53's {targets} expressed targets in DoRoth
 al. 2019), fitted by the command below. `python reports/mcf7.py p53/fit.nc` then writes this page.
 
     tfgp fit mcf7_counts.csv.gz --samples mcf7_samples.csv --network dorothea --tf TP53 \\
-        --seed {seed} --out p53/
+        --method {method} --seed {seed} --out p53/
 
 ![Activity by condition, and fitted against measured half-lives](mcf7.png)
 
@@ -33,7 +33,6 @@ al. 2019), fitted by the command below. `python reports/mcf7.py p53/fit.nc` then
 | targets that respond (probability above 0.95) | {responding} |
 | fitted against measured half-lives | Spearman correlation {rho:.2f} over {compared} responding targets (p = {p:.1g}) |
 | fitted over measured half-life | median {ratio:.2f} |
-| the sampler | R-hat {state.rhat:.3f}, ESS {state.ess:.0f}, {state.divergences} divergences in {state.draws:,} draws |
 
 The fit was not given the measured half-lives (GEO GSE49831), whose two replicates correlate 0.71 with each other.
 """
@@ -56,7 +55,7 @@ def main(path: str) -> None:
     page = PAGE.format(
         targets=len(fit.model.targets),
         seed=fit.seed,
-        state=fit.convergence,
+        method=fit.method,
         delay=fit.params["delay"].median(),
         nutlin=fit.activity([1]).set_index("condition").loc["IR_Nutlin"],
         first=peak((0, 4)),

@@ -1,6 +1,6 @@
 """Write reports/validation.md and its pictures: the default model against TFs that were measured directly.
 
-python reports/validation.py        # about a quarter of an hour
+python reports/validation.py        # about ten minutes
 """
 
 import warnings
@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 import tfgp
 from tfgp import datasets
 
-FOLDER, SEEDS = Path(__file__).parent, (11, 12, 13)
+FOLDER, SEEDS = Path(__file__).parent, (41, 42, 43)
 ONE_RUN = {"seed": SEEDS[0], "draws": 1000, "target_accept": 0.9}  # not repeated if it falls short
 SHORT_RUN = ONE_RUN | {"draws": 500}
 SMAD_TARGETS = ["Dnmt3a", "Jun", "Klf10", "Ski", "Skil", "Smad7", "Sox4"]
@@ -202,10 +202,11 @@ def blind_tests(models: dict[str, tuple]) -> tuple[str, dict[str, tfgp.Fit]]:
 
 def more_evidence(alone: tfgp.Fit, emsa: pd.DataFrame) -> dict[str, str]:
     model, given = alone.model, emsa[emsa["condition"] != "IL1"]
+    nascent = datasets.nfkb_nascent().select(genes=model.targets)
     fits = {
         "mRNA alone": alone,
         "with the EMSA": model.with_settings(measured=given).fit(**SHORT_RUN),
-        "with chromatin RNA": model.with_settings(nascent=datasets.nfkb_nascent()).fit(**SHORT_RUN),
+        "with chromatin RNA": model.with_settings(nascent=nascent).fit(**SHORT_RUN),
     }
     rows = [
         {"fit": name}
