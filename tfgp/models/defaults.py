@@ -44,15 +44,14 @@ class Defaults:
         self.design, self.settings, self.motif, self.spline = design, settings, motif, spline
         self.mrna, self.targets = design.mrna, np.arange(len(design.targets))
         gaps = np.diff(np.union1d(0, self.mrna.elapsed))
-        self.first_gap = min(
-            gaps[0], np.median(gaps)
-        )  # a long wait for the first sample says nothing of the pace
+        # A long wait for the first sample says nothing of the pace.
+        self.first_gap = min(gaps[0], np.median(gaps))
         if period := design.timeline.period:
             self.first_gap = period / 24  # only fast kinetics pass a rhythm on, however it is sampled
         # The rate of the slowest change that the design resolves well: 1/span if it is even.
         self.slow_rate = 1 / (design.span if spline is None else 2 * spline.halfway)
-        half_life = math.sqrt(self.first_gap * design.span) / 2
-        rate = typical_decay(design.span) if spline is None else math.log(2) / half_life
+        self.half_life = math.sqrt(self.first_gap * design.span) / 2  # the usual one in the default model
+        rate = typical_decay(design.span) if spline is None else math.log(2) / self.half_life
         self.usual_decay = Prior.log_normal(rate, 1.0)
 
     def __iter__(self) -> Iterator[Parameter]:
@@ -61,7 +60,7 @@ class Defaults:
         yield from self._transcription()
         for layer in self.design.layers:
             yield from self._calibration(layer) if layer.assay != MRNA else ()
-            yield from self.noise(layer)
+            yield from self._noise(layer)
             yield from self._offsets(layer)
             yield from self._departures(layer) if self.spline and layer.assay.of_genes else ()
 
@@ -139,11 +138,10 @@ class Defaults:
         if self.spline:
             # A sum, so that late targets do not lengthen the delay of prompt ones. Both parts are bounded, or a
             # late TF would pass for an early one, and a gene could follow an earlier pulse by waiting.
-            longest = math.sqrt(self.first_gap * self.design.span)
-            yield Parameter(
-                "shared_delay", "time", [Prior.below(longest / 2, self.first_gap / 4, 1.2)], hyper=True
-            )
-            yield Parameter("shared_lag", "time", [Prior.below(longest, longest / 6, 1.2)], hyper=True)
+            delay = Prior.below(self.half_life, self.first_gap / 4, 1.2)
+            lag = Prior.below(2 * self.half_life, self.half_life / 3, 1.2)
+            yield Parameter("shared_delay", "time", [delay], hyper=True)
+            yield Parameter("shared_lag", "time", [lag], hyper=True)
             lags = [Prior.below(1, 1 / 3, 1.3)] * count
             yield self._per_target(
                 "delay", "time", lags, Factor("shared_lag"), location="shared_delay", may_be_zero=True
@@ -216,9 +214,8 @@ class Defaults:
     def _calibration(self, layer: Layer) -> Iterator[Parameter]:
         """Another assay has its own baseline and scale."""
         if layer.assay == NASCENT:
-            if (
-                self.spline
-            ):  # introns and chromatin-bound RNA linger, and without this the TF would come out late
+            if self.spline:
+                # Introns and chromatin-bound RNA linger, and without this the TF would come out late.
                 yield Parameter("nascent_age", "", [Prior.below(1, 0.25, 1.8)])
             baselines = self.levels(layer)
             sizes = self.mrna.scale[pd.Index(self.design.genes).get_indexer(layer.rows)]
@@ -229,7 +226,7 @@ class Defaults:
         yield self._per_row(layer, "baseline", "value", baselines, positive=False)
         yield self._per_row(layer, "scale", "", [Prior.log_normal(x, 1.2) for x in layer.scale / sizes])
 
-    def noise(self, layer: Layer) -> Iterator[Parameter]:
+    def _noise(self, layer: Layer) -> Iterator[Parameter]:
         """An SD for Gaussian values, else a coefficient of variation."""
         gaussian, known = layer.kind == "gaussian", bool(np.all(layer.sd > 0))
         typical = 0.15 if known or not gaussian or layer.assay == MEASURED else 0.3

@@ -4,10 +4,10 @@ Each has a posterior on a fine grid of its own, from the residuals at the values
 """
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from tfgp.models.parameters import Parameters
-from tfgp.quadrature.axes import LogAxis, Values
+from tfgp.quadrature.axes import LogAxis
 from tfgp.quadrature.likelihood import Genes, integrate
 from tfgp.quadrature.nodes import AtNodes
 
@@ -24,19 +24,10 @@ def _rescaled(
     return -(freedom * np.log(variance) + squares / variance) / 2
 
 
-def _normalised(height: np.ndarray) -> np.ndarray:
-    weights = np.exp(height - height.max(axis=-1, keepdims=True))
-    return weights / weights.sum(axis=-1, keepdims=True)
-
-
 class Spreads:
-    """`parameters` has the priors of those that are wanted, with at least the `noise` of these genes.
+    """`parameters` has the priors of those that are wanted, with at least the `noise` of these genes."""
 
-    `known` may give `shared_noise` and `sample_error` instead.
-    """
-
-    def __init__(self, genes: Genes, parameters: Parameters, known: Values | None = None) -> None:
-        self._known = dict(known or {})
+    def __init__(self, genes: Genes, parameters: Parameters) -> None:
         self.genes, self._unit = genes, np.array([prior.up for prior in parameters["noise"].priors])
         self._noise = LogAxis(NOISE, parameters["noise"], self._unit)
         names = "shared_noise", "sample_error_sd", "transient_sd", "baseline_sd"
@@ -56,9 +47,7 @@ class Spreads:
 
     def from_replicates(self) -> Heights:
         """Of the noise, from the differences between replicates alone."""
-        genes, error = self.genes, self._known.get("sample_error", 0.0)
-        data = genes.values * np.exp(-error) if genes.multiplies else genes.values - error
-        noise = self._unit * self._known.get("shared_noise", 1.0)
+        genes, data, noise = self.genes, self.genes.values, self._unit
         weights, slope = genes.weights(noise), data if genes.multiplies else genes.present
         totals = weights @ genes.in_cell
         members = genes.in_cell.T / np.sqrt(totals + (totals == 0))[:, :, None]
@@ -102,10 +91,8 @@ class Spreads:
         return {"errors": np.sum(variances * squares / total - np.log(total), axis=1) / 2}
 
     def _posteriors(self, heights: Heights) -> dict[str, np.ndarray]:
-        likelihood, points = _normalised(heights["noise"]) + 1e-200, self._points
-        masses = self._noise.masses(self._known | {name: x.T for name, x in points.items()}).reshape(
-            -1, len(NOISE)
-        )
+        likelihood, points = softmax(heights["noise"], axis=-1) + 1e-200, self._points
+        masses = self._noise.masses({name: x.T for name, x in points.items()}).reshape(-1, len(NOISE))
         evidence = masses @ likelihood.T  # (values of shared_noise, genes)
         heights = heights | {"shared_noise": np.log(evidence).sum(axis=1)}
         if "errors" in heights and "sample_error_sd" in points:  # the errors' SD is that times shared_noise
@@ -115,7 +102,9 @@ class Spreads:
             )
             heights["shared_noise"] = logsumexp(joint - Z * Z / 2, axis=1)
             heights["sample_error_sd"] = logsumexp(joint.T - Z * Z / 2, axis=1)
-        found = {name: _normalised(heights.get(name, 0) - Z * Z / 2 + 0 * x) for name, x in points.items()}
+        found = {
+            name: softmax(heights.get(name, 0) - Z * Z / 2 + 0 * x, axis=-1) for name, x in points.items()
+        }
         shared = found.get("shared_noise", np.ones((1, 1)))
         return found | {"noise": likelihood * ((shared / evidence.T) @ masses)}
 
