@@ -80,7 +80,7 @@ def _summed(spec: Specification, target: Target, rng: np.random.Generator, draws
     found = regulon_draws(Approximation(spec, rng), draws)
     # For few genes it is cheap to draw the curve once more, given their parameters, from the exact model.
     again = target.collapsed and "effective_draws" in found.facts
-    return Draws(_theta_of(spec, target, found.values), None if again else found.weights, facts=found.facts)
+    return Draws(target.theta_of(found.values), None if again else found.weights, facts=found.facts)
 
 
 def _without_signal(target: Target, draws: Draws, switch: slice, rng: np.random.Generator) -> Draws:
@@ -105,14 +105,3 @@ def _as_theta(spec: Specification, target: Target, params: Mapping[str, Any]) ->
     if spec.normalised.any():  # the search is at unit amplitude
         wanted["sensitivity"] *= np.nan_to_num(wanted.pop("amplitude"), nan=1.0)[spec.design.link_tf]
     return target.nearest({target.model[name]: x for name, x in wanted.items() if name in spec.parameters})
-
-
-def _theta_of(spec: Specification, target: Target, values: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Rows of θ, from (draws, entries) of every parameter."""
-    theta = np.column_stack([spec.parameters[rv.name].standardised(values) for rv in target.variables])
-    theta = np.nan_to_num(theta, posinf=9, neginf=-9)  # of a draw that was rounded to its bound
-    for rv, shrinkage in target.structure.shrunk.items():
-        theta[:, target.slices[rv]] /= target.evaluate(
-            [shrinkage], theta, np.zeros((1, *target.weights_shape))
-        )[0]
-    return theta

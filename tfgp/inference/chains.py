@@ -1,4 +1,4 @@
-"""Markov chains in which NUTS moves everything, and then each gene jumps by itself."""
+"""Markov chains in which NUTS moves everything, and then each gene jumps by itself, if the model allows."""
 
 import math
 from collections.abc import Callable
@@ -20,6 +20,7 @@ type Run = tuple[np.ndarray, dict[str, np.ndarray]]  # positions and statistics,
 type Advance = Callable[..., Run]  # so many more `draws`
 
 _MOST_DEPTH, _MOST_DEPTH_IN_TUNING = 8, 5
+_WINDOWS = 1 / 8, 1 / 4, 1 / 2  # as shares of the tuning
 
 
 @dataclass
@@ -55,22 +56,27 @@ class Chains:
         self._step = 0.8 * len(whitening.centre) ** -0.25
 
     def tuned(self, draws: int, acceptance: float) -> Advance:
-        """Learn the coordinates and the jumps from the first two thirds of `draws`, and the step from the rest."""
-        target, first = self._target, math.ceil(draws * 2 / 3)
-        self._jump = GeneJumps(target, self._earlier, self._rng)
-        positions = self._run(first, "Tuning", min(acceptance, 0.8))[0]
-        if positions.shape[0] * first > len(self._earlier):
+        """Learn the coordinates and the jumps in windows of growing length, and last the step."""
+        target, seen = self._target, []
+        self._learn_jumps(self._earlier)
+        for share in _WINDOWS:
+            seen.append(self._run(math.ceil(draws * share), "Tuning", min(acceptance, 0.8))[0])
+            settled = np.hstack(seen[1:] or seen)
             self._whitening = learnt_whitening(
-                self._whitening, target.density, positions, target.position_genes
+                self._whitening, target.density, settled, target.position_genes
             )
-        self._jump = GeneJumps(target, np.vstack([self._earlier, *positions]), self._rng)
-        self._run(max(draws - first, 1), "Tuning", acceptance)
+            self._learn_jumps(np.vstack([self._earlier, *settled]))
+        self._run(math.ceil(draws * (1 - sum(_WINDOWS))), "Tuning", acceptance)
         return lambda draws: self._run(draws, "Sampling")
+
+    def _learn_jumps(self, positions: np.ndarray) -> None:
+        self._jump = GeneJumps(self._target, positions, self._rng) if self._target.genes_apart else None
 
     def _run(self, draws: int, label: str, acceptance: float | None = None) -> Run:
         """The step size is tuned if there is an `acceptance` to aim for."""
         target, whitening, stop = self._target, self._whitening, Event()
-        density, whitened, with_weights = target.whitened(whitening), whitening.inverse(), target.with_weights
+        density, whitened = target.whitened(whitening), whitening.inverse()
+        with_weights = self._jump and target.with_weights  # compiled before the threads start
         depth = _MOST_DEPTH_IN_TUNING if acceptance else _MOST_DEPTH
 
         @np.errstate(all="ignore")
@@ -78,8 +84,9 @@ class Chains:
             positions: list[np.ndarray] = []
             stats, step = [], self._step
             while len(positions) < draws and not stop.is_set():
-                jumped = self._jump(with_weights(chain.position, chain.rng), chain.rng)
-                chain.position = jumped[: len(chain.position)]
+                if self._jump and with_weights:
+                    jumped = self._jump(with_weights(chain.position, chain.rng), chain.rng)
+                    chain.position = jumped[: len(chain.position)]
                 path = Trajectory(density, whitened(chain.position), step, chain.rng, depth)
                 chain.position = whitening.position(path.end.position)
                 positions.append(chain.position)

@@ -118,5 +118,6 @@ def learnt_whitening(old: Whitening, density: Callable, chains: np.ndarray, gene
         if 4 * len(centre) <= len(positions)
         else np.linalg.svd(known, full_matrices=False)[2]
     )
-    variances, axes = np.linalg.eigh(_learnt_covariance(white @ span.T, slopes @ span.T, np.eye(len(span))))
+    before = old.gradient(span @ inverse)
+    variances, axes = np.linalg.eigh(_learnt_covariance(white @ span.T, slopes @ span.T, before @ before.T))
     return _with_directions(base, axes.T @ span, np.sqrt(variances))

@@ -10,7 +10,7 @@ import numpy as np
 from tfgp.inference.hessians import blocks
 from tfgp.inference.target import Target
 
-_TRIES = 4
+_TRIES = 6
 _COMPONENTS, _EM_STEPS = 3, 8
 _PRIOR_DRAWS = 20  # how many draws the gene's whole covariance counts for in a component's
 _WIDE_SHARE, _WIDE_VARIANCE = 0.1, 2.0  # one more component reaches where the earlier draws did not

@@ -1,4 +1,7 @@
-"""NUTS in whitened coordinates: by nutpie or, where genes can also jump one by one, by `Chains`."""
+"""NUTS in whitened coordinates.
+
+nutpie is the faster, and suits the paper's model. Where genes may depart from the TF, or nutpie diverges, `Chains` runs.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -24,10 +27,10 @@ _STATS |= {"depth": "tree_depth", "maxdepth_reached": "reached_max_treedepth", "
 # The mode's Hessian is a rough guide, and short runs find a better one. Divergences do no harm in them.
 _PILOT = {"chains": 2, "tune": 30, "draws": 130, "target_accept": 0.8, "maxdepth": 6}
 _PILOT_RUNS = 2
-_ACCEPTANCE, _CAREFUL_ACCEPTANCE, _TOLERATED_DIVERGENCES = 0.9, 0.98, 0.001
+_FIRST_POINTS = 200
+_ACCEPTANCE, _ACCEPTANCE_WITH_HALVING, _TOLERATED_DIVERGENCES = 0.9, 0.8, 0.001
 _MOST_LENGTHENING = 20
 _MANY_COORDINATES = 1000  # from here on trajectories are long, and so draws are dear and nearly independent
-_FEW_GENES = 12  # up to here nutpie is tried first, since it is faster unless some gene is stuck
 _OVERHEAD = 150  # what any gradient costs, in coordinates
 _MOST_WORK = 6e8  # in gradients × coordinates: about five minutes on two cores
 
@@ -37,13 +40,13 @@ def fit(
     rng: np.random.Generator,
     show: bool | None,
     draws: int | None = None,
-    tune: int = 200,
+    tune: int | None = None,
     chains: int = 4,
     cores: int | None = None,
     target_accept: float | None = None,
     starts: int | None = None,
 ) -> Draws:
-    """Unless the user chose `target_accept` or `draws`, chains that diverge take shorter steps, and slow ones go on."""
+    """Unless the user chose `target_accept` or `draws`, chains that diverge start again, and slow ones go on."""
     size = len(target.position_genes)
     count = draws or (1000 if size < _MANY_COORDINATES else 500)
     if size == 0:
@@ -51,30 +54,33 @@ def fit(
             np.empty((chains * count, 0)), None, chains, {"diverging": np.zeros(chains * count, bool)}
         )
     whitening = find_mode(target, True, starts, rng, show, tolerance=ROUGH_TOLERANCE).whitening()
-    sample = partial(_sample, target, rng, show, cores=(cores := cores or cpu_count()))
-    for _ in range(_PILOT_RUNS):
-        positions = sample(whitening, "Exploring", **_PILOT)[0]
-        whitening = learnt_whitening(whitening, target.density, positions, target.position_genes)
+    cores, tune = cores or cpu_count(), tune or (200 if size < _MANY_COORDINATES else 100)
 
-    genes = len(np.unique(target.genes[target.genes >= 0])) * target.genes_apart
-    acceptance, jumping = target_accept or _ACCEPTANCE, genes > _FEW_GENES
-    while True:
+    if robust := target.genes_apart:
+        # Narrower than the mode's Gaussian, whose tails hold points that no chain would leave soon.
+        positions = whitening.position(0.7 * rng.standard_normal((_FIRST_POINTS, size)))[None]
+    else:
+        sample = partial(_sample, target, rng, show, cores=cores)
+        for _ in range(_PILOT_RUNS):
+            positions = sample(whitening, "Exploring", **_PILOT)[0]
+            whitening = learnt_whitening(whitening, target.density, positions, target.position_genes)
         advance: Advance = partial(
-            sample, whitening, "Sampling", chains=chains, tune=tune, target_accept=acceptance
+            sample,
+            whitening,
+            "Sampling",
+            chains=chains,
+            tune=tune,
+            target_accept=target_accept or _ACCEPTANCE,
         )
-        if jumping:
-            advance = Chains(target, whitening, positions, chains, cores, rng, show).tuned(tune, acceptance)
         positions, stats = advance(draws=count)
-        work = stats["n_steps"].sum() * (size + _OVERHEAD)
-        most = count * min(_MOST_LENGTHENING, _MOST_WORK / work)
-        may_shorten = not target_accept and acceptance < _CAREFUL_ACCEPTANCE
-        diverged = may_shorten and stats["diverging"].mean() > _TOLERATED_DIVERGENCES
-        stuck = genes > 0 and not (draws or jumping) and _wanted(positions, count) > 3 * count
-        if not (diverged or stuck) or most < 2 * count:
-            break
-        acceptance, jumping = _CAREFUL_ACCEPTANCE if diverged else acceptance, jumping or stuck
-        whitening = learnt_whitening(whitening, target.density, positions, target.position_genes)
+        diverged = stats["diverging"].mean() > _TOLERATED_DIVERGENCES
+        robust = diverged and not target_accept and _affordable(stats, size) > 2
+    if robust:
+        own = Chains(target, whitening, positions, chains, cores, rng, show)
+        advance = own.tuned(tune, target_accept or _ACCEPTANCE_WITH_HALVING)
+        positions, stats = advance(draws=count)
 
+    most = count * min(_MOST_LENGTHENING, _affordable(stats, size))
     while not draws and (more := int(min(_wanted(positions, count), most)) - positions.shape[1]) > count / 5:
         further, later = advance(draws=more)
         positions = np.hstack([positions, further])
@@ -86,6 +92,11 @@ def fit(
     return Draws(*target.split(np.concatenate(positions[:, kept])), chains, stats, facts)
 
 
+def _affordable(stats: dict[str, np.ndarray], size: int) -> float:
+    """How many runs like this one."""
+    return _MOST_WORK / (stats["n_steps"].sum() * (size + _OVERHEAD))
+
+
 def _thinned(length: int, count: int) -> np.ndarray:
     return np.arange(count) * length // count
 
@@ -95,7 +106,7 @@ def _wanted(positions: np.ndarray, count: int) -> float:
     ess, rhat = ess_and_rhat(positions[:, _thinned(positions.shape[1], count)])
     # The worst of many R-hats is below 1.01 only well beyond 400 effective draws.
     converged = ess.min() > 450 and rhat.max() < 1.009
-    return positions.shape[1] * (1.0 if converged else max(1.5, 600 / ess.min()))
+    return positions.shape[1] * (1.0 if converged else max(1.35, 600 / ess.min()))
 
 
 def _sample(

@@ -52,7 +52,6 @@ class Target:
         self._others = self._log_density_of(others)
         self._weights = model.rvs_to_values[structure.weights]
         self.curves_independent = self._weights not in ancestors([self._others])
-        self.genes_apart = structure.by_gene is not None and not self.added
         self.collapsed = structure.collapsed is not None and self.curves_independent
         self.weights_shape = tuple(
             len(model.coords[dim]) for dim in model.named_vars_to_dims[structure.weights.name]
@@ -72,6 +71,7 @@ class Target:
         self._shapes = [x.shape for x in starts]
         self.start = np.concatenate([np.empty(0), *(x.ravel() for x in starts)])
         self.genes, self.size = np.concatenate([np.empty(0, int), *genes]), len(self.start)
+        self.genes_apart = structure.by_gene is not None and not self.added and bool(np.any(self.genes >= 0))
         ends = np.cumsum([x.size for x in starts], dtype=int)
         self.slices = {
             rv: slice(end - x.size, end) for rv, x, end in zip(self.variables, starts, ends, strict=True)
@@ -248,6 +248,21 @@ class Target:
             return np.append(relative[~np.isnan(given)], 1e-4 * (theta - self.start))
 
         return least_squares(misses, self.start).x if self.size else self.start
+
+    @double_precision()
+    def theta_of(self, values: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Rows of θ, from (draws, entries) of every parameter."""
+        model = self.model
+        given = {model[name]: model[name].type() for name in values}
+        graphs = [model.rvs_to_transforms[rv].forward(rv, *rv.owner.inputs) for rv in self.variables]
+        graphs = [
+            z / self.structure.shrunk.get(rv, 1.0) for rv, z in zip(self.variables, graphs, strict=True)
+        ]
+        draws = {
+            x: own if x.ndim else own[:, 0] for x, own in zip(given.values(), values.values(), strict=True)
+        }
+        theta = np.column_stack(for_draws(graph_replace(graphs, given, strict=False), draws))
+        return np.nan_to_num(theta, posinf=9, neginf=-9)  # of a draw that was rounded to its bound
 
     def split(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """θ, and the weights unless they are integrated out."""

@@ -1,6 +1,7 @@
 """One transition of the No-U-Turn sampler (Hoffman and Gelman 2014; Betancourt 2017), with unit masses.
 
-nutpie runs whole chains. This is for a chain that makes other moves between two trajectories.
+nutpie runs whole chains. This is for a chain that makes other moves between two trajectories. Where the posterior
+is too narrow for a step, that step alone is divided (Bou-Rabee et al. 2025), and so seldom diverges.
 """
 
 import math
@@ -10,12 +11,14 @@ import numpy as np
 
 from tfgp.inference.target import Density
 
-_DIVERGENT = 1000.0  # an error in the energy, as in Stan and PyMC
+_MOST_ERROR = 2.0  # in the energy, over one step
+_MOST_HALVINGS = 6
 
 
 class Point(NamedTuple):
     position: np.ndarray
     momentum: np.ndarray
+    energy: float
     height: float
     gradient: np.ndarray
 
@@ -31,16 +34,17 @@ class _Tree(NamedTuple):
 class Trajectory:
     """Attributes:
     end: the new point.
-    acceptance: the mean over all steps, by which the step size is tuned.
+    acceptance: the mean over all steps, by which the step size is tuned. One that was divided counts as refused.
     """
 
     def __init__(
         self, density: Density, start: np.ndarray, step: float, rng: np.random.Generator, most_depth: int
     ) -> None:
         self._density, self._rng = density, rng
-        point = Point(start, rng.standard_normal(len(start)), *density(start))
-        self.energy = point.momentum @ point.momentum / 2 - point.height
-        self.steps, self.depth, self.diverging, self._accepted, self.end = 0, 0, False, 0.0, point
+        momentum, (height, gradient) = rng.standard_normal(len(start)), density(start)
+        self.energy = momentum @ momentum / 2 - height
+        self.end = point = Point(start, momentum, self.energy, height, gradient)
+        self.steps, self.depth, self.diverging, self._accepted, self._tried = 0, 0, False, 0.0, 0
         tree: _Tree | None = _Tree(point, point, point, 0.0, point.momentum)
         while tree and self.depth < most_depth:
             if rng.random() < 0.5:
@@ -54,7 +58,7 @@ class Trajectory:
 
     @property
     def acceptance(self) -> float:
-        return self._accepted / self.steps
+        return self._accepted / self._tried
 
     def _grown(self, point: Point, step: float, depth: int) -> _Tree | None:
         """2^depth more points. None if they diverge or turn back."""
@@ -62,18 +66,38 @@ class Trajectory:
             near = self._grown(point, step, depth - 1)
             far = near and self._grown(near.last, step, depth - 1)
             return self._joined(near, far) if near and far else None
-        momentum = point.momentum + step / 2 * point.gradient
-        position = point.position + step * momentum
-        height, gradient = self._density(position)
-        momentum += step / 2 * gradient
-        error = momentum @ momentum / 2 - height - self.energy
-        self.steps += 1
-        if not error < _DIVERGENT:
-            self.diverging = True
+        for halvings in range(_MOST_HALVINGS + 1):
+            if end := self._stepped(point, step, halvings):
+                break
+        else:
+            self._tried, self.diverging = self._tried + 1, True
             return None
-        self._accepted += math.exp(min(-error, 0.0))
-        point = Point(position, momentum, height, gradient)
-        return _Tree(point, point, point, -error, momentum)
+        error = end.energy - self.energy
+        self._tried += 1
+        self._accepted += 0.0 if halvings else math.exp(min(-error, 0.0))
+        # The way back must need as many halvings, or the chain would not be reversible.
+        if any(self._stepped(end, -step, fewer) for fewer in range(halvings)):
+            return None
+        return _Tree(end, end, end, -error, end.momentum)
+
+    def _stepped(self, start: Point, step: float, halvings: int) -> Point | None:
+        """After a `step` in 2^halvings leapfrogs. None unless they keep the energy."""
+        position, momentum, gradient, step = (
+            start.position,
+            start.momentum,
+            start.gradient,
+            step / 2**halvings,
+        )
+        for _ in range(2**halvings):
+            momentum = momentum + step / 2 * gradient
+            position = position + step * momentum
+            height, gradient = self._density(position)
+            momentum += step / 2 * gradient
+            self.steps += 1
+            if height == -math.inf:
+                return None
+        end = Point(position, momentum, momentum @ momentum / 2 - height, height, gradient)
+        return end if abs(end.energy - start.energy) < _MOST_ERROR else None
 
     def _joined(self, near: _Tree, far: _Tree) -> _Tree | None:
         total = near.momentum + far.momentum

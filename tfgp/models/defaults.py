@@ -138,11 +138,10 @@ class Defaults:
         if self.spline:
             # A sum, so that late targets do not lengthen the delay of prompt ones. Both parts are bounded, or a
             # late TF would pass for an early one, and a gene could follow an earlier pulse by waiting.
-            delay = Prior.below(self.half_life, self.first_gap / 4, 1.2)
-            lag = Prior.below(2 * self.half_life, self.half_life / 3, 1.2)
+            delay = Prior.below(self.half_life, self.first_gap / 4, 2.0)
             yield Parameter("shared_delay", "time", [delay], hyper=True)
-            yield Parameter("shared_lag", "time", [lag], hyper=True)
-            lags = [Prior.below(1, 1 / 3, 1.3)] * count
+            yield _shared("shared_lag", 1, 1.4)
+            lags = [Prior.below(2 * self.half_life, self.half_life / 9, 1.1)] * count
             yield self._per_target(
                 "delay", "time", lags, Factor("shared_lag"), location="shared_delay", may_be_zero=True
             )

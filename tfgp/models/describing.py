@@ -78,4 +78,6 @@ def _prior_text(parameter: Parameter, entry: int) -> str:
         return "~ " + str_for_dist(prior).rpartition("~")[2].strip()
     factors = "".join(f"{factor} × " for factor in parameter.factors if parameter.uses(factor)[entry])
     location = f"{parameter.location} + " if parameter.location and parameter.is_default[entry] else ""
+    if prior.saturation and factors:
+        return f"~ {location}{prior} with its odds times {factors.removesuffix(' × ')}"
     return f"{'~' if prior.spread else '='} {location}{factors}{prior}"

@@ -24,7 +24,7 @@ def quantile(z: Tensor, location: Tensor, scale: Tensor, coefficients: Tensor) -
 def _parts(location: Tensor, scale: Tensor, coefficients: Tensor) -> list[Tensor]:
     shift, up, down, spread, saturation, weight = (coefficients[..., i] for i in range(6))
     factor = weight * scale + 1 - weight
-    return [weight * location + factor * shift, factor * up, factor * down, spread, saturation]
+    return [weight * location + factor * shift, factor * up, factor * down, spread, factor * saturation]
 
 
 def _at(z: Tensor, *parameters: Tensor) -> Tensor:

@@ -83,13 +83,6 @@ class Parameter:
         factors = [factor.name for factor in self.factors if self.uses(factor).any()]
         return factors + [self.location] * bool(self.location and self.is_default.any())
 
-    def standardised(self, draws: Mapping[str, np.ndarray]) -> np.ndarray:
-        """Its draws in SDs of its prior, from (draws, entries) of itself and of its parents. It has one TF."""
-        value = draws[self.name] - self.is_default * draws.get(self.location or "", 0.0)
-        for factor in (f for f in self.factors if f.name in draws):
-            value = value / (draws[factor.name] + factor.shift) ** (factor.power * self.uses(factor))
-        return np.transpose([prior.z_at(x) for prior, x in zip(self.priors, value.T, strict=True)])
-
     def checked(self, entry: int, value: Any) -> float:
         name = self.entry_names[entry]
         if not is_number(value):

@@ -62,22 +62,15 @@ class Prior:
             return cls.log_normal(median, abs(math.log(high / low)) / (2 * Z95))
         return cls.normal((low + high) / 2, (high - low) / (2 * Z95))
 
-    def times(self, factor: float) -> Self:
-        return replace(self, shift=self.shift * factor, up=self.up * factor, down=self.down * factor)
+    def times(self, factor: Any) -> Self:
+        """A bound stays where it is: below one, the factor multiplies the odds."""
+        scaled = {name: getattr(self, name) * factor for name in ("shift", "up", "down", "saturation")}
+        return replace(self, **scaled)
 
     def at(self, z: Any) -> Any:
         """The value z standard deviations from the median. z may be an array."""
         growth = math.e ** (self.spread * z)
         return self.shift + self.up * growth / (1 + self.saturation * growth) - self.down / growth
-
-    def z_at(self, value: np.ndarray) -> np.ndarray:
-        """The inverse of `at`."""
-        excess = value - self.shift
-        if self.up and self.down:
-            z = np.arcsinh(excess / (2 * math.sqrt(self.up * self.down))) + math.log(self.down / self.up) / 2
-        else:
-            z = np.log(excess / (self.up - self.saturation * excess) if self.up else -self.down / excess)
-        return z / self.spread
 
     def __str__(self) -> str:
         if not self.spread:

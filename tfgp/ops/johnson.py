@@ -1,10 +1,10 @@
 """Johnson's distributions: increasing functions of a standard normal z. With g = exp(spread·z),
 
-    x = weight·location + (weight·scale + 1 - weight) · (shift + up·g / (1 + saturation·g) - down/g)
+    x = weight·location + s·(shift + up·g / (1 + s·saturation·g) - down/g),    s = weight·scale + 1 - weight
 
 They include the log-normal, the sinh-normal, the bounded logit-normal and, as the spread goes to zero, the
 normal. A row of coefficients is shift, up, down, spread, saturation and weight. A weight of 0 makes an
-entry ignore `location` and `scale`.
+entry ignore `location` and `scale`. The scale leaves a bound where it is, and multiplies the odds.
 """
 
 import math
@@ -21,11 +21,11 @@ def _forward(
     for i in range(len(z)):
         spread, weight = coefficients[i, 3], coefficients[i, 5]
         growth, factor = math.exp(spread * z[i]), weight * scale[i] + 1 - weight
-        room = 1 / (1 + coefficients[i, 4] * growth)
+        room = 1 / (1 + factor * coefficients[i, 4] * growth)
         up, down = coefficients[i, 1] * growth * room, coefficients[i, 2] / growth
-        unscaled = coefficients[i, 0] + up - down
-        value[i] = weight * location[i] + factor * unscaled
-        by_z[i], by_scale[i] = factor * spread * (up * room + down), weight * unscaled
+        value[i] = weight * location[i] + factor * (coefficients[i, 0] + up - down)
+        by_z[i] = factor * spread * (up * room + down)
+        by_scale[i] = weight * (coefficients[i, 0] + up * room - down)
     return value, by_z, coefficients[:, 5].copy(), by_scale
 
 

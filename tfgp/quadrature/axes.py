@@ -67,7 +67,7 @@ class LogAxis:
 
 
 class LagAxis:
-    """For the lag, which is `shared_lag` times a bounded number. Nodes and edges are even in asinh(lag / unit)."""
+    """For the lag, whose odds `shared_lag` multiplies. Nodes and edges are even in asinh(lag / unit)."""
 
     powers = ("shared_lag",)
     _Z = np.linspace(-3.5, 3.5, 29)
@@ -78,13 +78,14 @@ class LagAxis:
 
     def masses(self, values: Values) -> np.ndarray:
         """As in `LogAxis`. Each quantile is blurred over nearby nodes, or the bound would make steps."""
-        lags = np.asarray(values["shared_lag"])[..., None] * self._prior.at(self._Z)
+        lags = self._prior.times(np.asarray(values["shared_lag"])[..., None]).at(self._Z)
         position = np.minimum(np.arcsinh(lags / self._unit) / self._step - 0.5, len(self.nodes) - 1)
         shares = softmax(-3 * (position[..., None] - np.arange(len(self.nodes))) ** 2, axis=-1)
         return softmax(-(self._Z**2) / 2) @ shares + 1e-15
 
     def draw(self, index: np.ndarray, values: Values, rng: np.random.Generator) -> np.ndarray:
         """From the prior, within the edges of these nodes or as near as it allows."""
-        edges = self._unit * np.sinh(self._step * np.stack([index, index + 1])) / values["shared_lag"]
-        low, high = np.interp(edges, self._prior.at(self._Z), self._Z)
-        return values["shared_lag"] * self._prior.at(_between(np.minimum(low, 2), high, rng))
+        edges, z = self._unit * np.sinh(self._step * np.stack([index, index + 1])), 3 * self._Z
+        shift = np.log(values["shared_lag"]) / self._prior.spread
+        low, high = np.interp(edges, self._prior.at(z), z) - shift
+        return self._prior.at(shift + _between(np.minimum(low, 3), high, rng))

@@ -45,7 +45,7 @@ class GeneGrid:
         self.departures = np.exp(evenly(-4.2, 1, 8))
         lag, shared = spec.defaults["delay"].priors[0], spec.parameters["shared_lag"].priors[0]
         self._lag_axis = LagAxis(
-            lag, self.defaults.first_gap / 2, lag.at(2) * shared.at(2.5), round(9 * fineness)
+            lag, self.defaults.first_gap / 2, lag.times(shared.at(2)).at(2), round(9 * fineness)
         )
         self.lags = self._lag_axis.nodes
         own = [spec.defaults[name].priors[0] for name, _ in spec.motif.parameters]
