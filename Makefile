@@ -38,6 +38,7 @@ check-notebooks: $(READY)
 
 benchmarks: $(READY)
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/regulons.py
 
 calibration: $(READY)
 	$(BIN)/python benchmarks/calibration.py

@@ -222,9 +222,9 @@ def command_line() -> Iterator[Row]:
 
 ROWS: dict[str, Callable[[], Iterator[Row]]] = {
     "first-fit": first_fit,
-    "ess-linear": partial(efficiency, "p53", 10),
-    "ess-michaelis-menten": partial(efficiency, "p53, Michaelis-Menten", 3),
-    "ess-repression": partial(efficiency, "LexA, repression", 3),
+    "ess-linear": partial(efficiency, "p53", 20),
+    "ess-michaelis-menten": partial(efficiency, "p53, Michaelis-Menten", 4),
+    "ess-repression": partial(efficiency, "LexA, repression", 4),
     "ess-cascade": partial(efficiency, "Mef2, cascade", None),
     "fifty-genes": fifty_genes,
     "ml": maximum_likelihood,

@@ -1,6 +1,6 @@
 """Write reports/validation.md and its pictures: the default model against TFs that were measured directly.
 
-python reports/validation.py        # about ten minutes
+python reports/validation.py        # about a quarter of an hour
 """
 
 import warnings
@@ -15,9 +15,7 @@ from matplotlib.axes import Axes
 import tfgp
 from tfgp import datasets
 
-FOLDER, SEEDS = Path(__file__).parent, (41, 42, 43)
-ONE_RUN = {"seed": SEEDS[0], "draws": 1000, "target_accept": 0.9}  # not repeated if it falls short
-SHORT_RUN = ONE_RUN | {"draws": 500}
+FOLDER, SEEDS = Path(__file__).parent, (71, 72, 73)
 SMAD_TARGETS = ["Dnmt3a", "Jun", "Klf10", "Ski", "Skil", "Smad7", "Sox4"]
 P53_SETS = [
     "CDKN1A SESN1 DDB2 TP53I3 FAS RRM2B PLK3 TRIAP1",
@@ -32,9 +30,9 @@ CLOCK = {  # the model, the targets, and the hour at which the TF peaks in the n
 
 PAGE = """# Against TFs that were measured directly
 
-`python reports/validation.py` writes this page. Fits are by NUTS, except those of `paper=True`. The blind tests have
-default settings; the others are single runs, not lengthened if they fall short. The default model was
-chosen with NF-κB, Smad and MCF-7 in view, so on new experiments expect somewhat less than these figures.
+`python reports/validation.py` writes this page. Fits are by NUTS with default settings, except those of `paper=True`.
+The default model was chosen with NF-κB, Smad and MCF-7 in view, so on new experiments expect somewhat less
+than these figures.
 
 ## NF-κB and Smad
 
@@ -205,8 +203,8 @@ def more_evidence(alone: tfgp.Fit, emsa: pd.DataFrame) -> dict[str, str]:
     nascent = datasets.nfkb_nascent().select(genes=model.targets)
     fits = {
         "mRNA alone": alone,
-        "with the EMSA": model.with_settings(measured=given).fit(**SHORT_RUN),
-        "with chromatin RNA": model.with_settings(nascent=nascent).fit(**SHORT_RUN),
+        "with the EMSA": model.with_settings(measured=given).fit(seed=SEEDS[0]),
+        "with chromatin RNA": model.with_settings(nascent=nascent).fit(seed=SEEDS[0]),
     }
     rows = [
         {"fit": name}
@@ -217,7 +215,7 @@ def more_evidence(alone: tfgp.Fit, emsa: pd.DataFrame) -> dict[str, str]:
         for name, fit in fits.items()
     ]
     others = model.data.select(conditions=["LPS", "TNF"])
-    unseen = tfgp.Linear(others, model.targets, tf="Rela", measured=given).fit(**SHORT_RUN)
+    unseen = tfgp.Linear(others, model.targets, tf="Rela", measured=given).fit(seed=SEEDS[0])
     observed = (
         model.data.to_frame()
         .query("condition == 'IL1'")
@@ -248,8 +246,7 @@ def more_evidence(alone: tfgp.Fit, emsa: pd.DataFrame) -> dict[str, str]:
 def p53_sets(ax: Axes) -> str:
     data, times, rows = datasets.mcf7().select(conditions="IR"), np.linspace(0, 12, 49)[1:], []
     for seed in SEEDS:
-        options = ONE_RUN | {"seed": seed}
-        fits = [tfgp.Linear(data, genes.split(), tf="p53").fit(**options) for genes in P53_SETS]
+        fits = [tfgp.Linear(data, genes.split(), tf="p53").fit(seed=seed) for genes in P53_SETS]
         lower, upper = (np.array([fit.activity(times)[end] for fit in fits]) for end in ("lower", "upper"))
         pairs = [
             np.mean((lower[a] <= upper[b]) & (lower[b] <= upper[a])) for a, b in combinations(range(4), 2)
@@ -275,7 +272,7 @@ def p53_sets(ax: Axes) -> str:
 def liver(axes: list[Axes]) -> str:
     data, rows = datasets.liver(), []
     for ax, (name, (motif, targets, hour)) in zip(axes, CLOCK.items(), strict=True):
-        fit = motif(data, targets, tf=name, period=24).fit(**ONE_RUN)
+        fit = motif(data, targets, tf=name, period=24).fit(seed=SEEDS[0])
         fit.plot_activity(ax, log=fit.has_positive_activity).axvline(hour, color="0.3", ls=":")
         for _, row in fit.peaks().iterrows():
             rows.append(

@@ -26,9 +26,4 @@ def test_the_rank_test_notices_a_bias(ranks):
 
 def test_bands_cover_curves_that_no_gp_made():
     results = pd.DataFrame([STUDY["recovery"]("linear", "nuts", seed) for seed in range(15)])
-    coverage = results["coverage"].mean()
-    assert coverage >= 0.75 and results["band width"].mean() < 1
-    if coverage < 0.9:
-        pytest.xfail(
-            f"the bands cover {coverage:.2f}: these targets have no delay, and the prior expects one"
-        )
+    assert results["coverage"].mean() >= 0.9 and results["band width"].mean() < 1.1

@@ -52,6 +52,7 @@ def test_every_argument_has_a_flag():
         "network",
         "motif",
         "nascent_samples",
+        "nascent_size_factors",
     }
 
 

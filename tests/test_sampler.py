@@ -10,6 +10,7 @@ from scipy.linalg import block_diag
 from scipy.special import logit
 
 import tfgp
+from tfgp import fitting
 from tfgp.inference.jumps import GeneJumps
 from tfgp.inference.target import Target
 from tfgp.inference.trajectory import Trajectory
@@ -33,6 +34,26 @@ def test_a_trajectory_keeps_a_skewed_distribution():
     for old, new, shape in zip(before.T, after.T, shapes, strict=True):
         assert stats.kstest(new, stats.loggamma(shape).cdf).pvalue > 0.003
         assert abs(np.corrcoef(old, new)[0, 1]) < 0.4
+
+
+def test_divided_steps_reach_the_neck_of_a_funnel_in_its_true_share():
+    """Neal's funnel. Where v is below -4, an undivided step of this length is unstable."""
+    rng = np.random.default_rng(4)
+
+    def density(x):
+        v, precision, square = x[0], np.exp(-x[0]), x[1:] @ x[1:]
+        height = -v * v / 18 - v - precision * square / 2
+        return height, np.append(-v / 9 - 1 + precision * square / 2, -precision * x[1:])
+
+    v = 3 * rng.standard_normal(3000)
+    points = np.column_stack([v, np.exp(v / 2)[:, None] * rng.standard_normal((len(v), 2))])
+    for _ in range(3):
+        paths = [Trajectory(density, x, 0.4, rng, 4) for x in points]
+        points = np.array([path.end.position for path in paths])
+    assert np.mean([path.diverging for path in paths]) < 0.005
+    assert np.mean(points[v < -4, 0] != v[v < -4]) > 0.7
+    assert stats.kstest(points[:, 0] / 3, "norm").pvalue > 0.01
+    assert stats.kstest(points[:, 1] * np.exp(-points[:, 0] / 2), "norm").pvalue > 0.01
 
 
 def test_a_trajectory_into_a_wall_diverges_and_stays_outside():
@@ -94,19 +115,23 @@ def test_each_gene_has_its_own_part_of_the_pymc_density(experiment):
         np.testing.assert_allclose(target.by_gene(there) - target.by_gene(here), expected, atol=1e-6)
 
 
-def test_chains_with_jumps_agree_with_nutpie(experiment, monkeypatch):
-    model = tfgp.Linear(experiment.data)
-    fits = [model.fit(seed=1, chains=2, draws=600, target_accept=0.85)]
-    monkeypatch.setattr("tfgp.inference.nuts._FEW_GENES", 100)
-    fits.append(model.fit(seed=1, chains=2, draws=600, target_accept=0.85))
+def test_chains_with_jumps_agree_with_nutpie(experiment):
+    model, found = tfgp.Linear(experiment.data), []
+    for genes_apart in (True, False):
+        target = Target(*model._built)
+        target.genes_apart = genes_apart
+        tree = fitting.run(model.spec, target, "nuts", 1, chains=2, draws=800, target_accept=0.85)
+        found.append(tfgp.Fit(model, tree))
     for name in ("activity", "delay", "effect", "shared_departure", "shared_lag"):
-        ours, theirs = (np.quantile(fit.draws(name), [0.1, 0.5, 0.9], axis=0) for fit in fits)
+        ours, theirs = (np.quantile(fit.draws(name), [0.1, 0.5, 0.9], axis=0) for fit in found)
         assert (np.abs(ours - theirs) <= 0.25 * (theirs[2] - theirs[0]) + 1e-9).all(), name
 
 
 def test_the_delay_is_a_shared_part_plus_a_bounded_lag(experiment):
-    model = tfgp.Linear(experiment.data, fixed={"shared_delay": 0.4, "shared_lag": 2.0}).pymc
-    delays = np.linspace(0.3, 2.5, 13)
-    found, share = pm.logp(model["delay"], delays).eval(mode="FAST_COMPILE"), (delays[1:-1] - 0.4) / 2
-    expected = stats.norm(logit(1 / 3), 1.3).logpdf(logit(share)) - np.log(2 * share * (1 - share))
+    model = tfgp.Linear(experiment.data, fixed={"shared_delay": 0.4, "shared_lag": 3.0}).pymc
+    bound = np.sqrt(2 * 12)  # of the gap and the span
+    share = np.linspace(-0.01, 1.01, 13)
+    found = pm.logp(model["delay"], 0.4 + bound * share).eval(mode="FAST_COMPILE")
+    share = share[1:-1]
+    expected = stats.norm(np.log(3 / 29), 1.1).logpdf(logit(share)) - np.log(bound * share * (1 - share))
     np.testing.assert_allclose(found, [-np.inf, *expected, -np.inf])

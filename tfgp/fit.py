@@ -236,7 +236,19 @@ class Fit(Posterior):
         return write_report(self, type(self.model).__name__, self.check(), path)
 
     def rank(self, data: Any, **options: Any) -> pd.DataFrame:
-        """Score every gene of `data` as a target of this TF, best first."""
+        """Score every gene as a target of this TF. docs/genome-wide.md explains the method.
+
+        Args:
+            data: the whole matrix, in the conditions and times of the fit.
+            tf: which TF, if the fit has several.
+            client: a Dask client, to use more machines.
+
+        Returns:
+            A row for each gene, best first: score, direction, effect, half_life, fdr, and whether the fit used it.
+
+        Example:
+            >>> fit.rank(data).query("fdr < 0.05")
+        """
         from tfgp.genome.ranking import rank
 
         return rank(self, data, **options)

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from functools import partial
 from importlib import import_module
 from numbers import Integral
 from typing import Any
@@ -30,7 +31,7 @@ def check_arguments(method: str, seed: int | None, options: Mapping[str, Any]) -
         raise unknown_name("method", method, METHODS)
     if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
         raise InputError(f"`seed` must be a whole number, 0 or more, not {seed!r}.")
-    known = [*[*inspect.signature(_method(method)).parameters][3:], "progress", "pointwise"]
+    known = [*inspect.getfullargspec(inspect.unwrap(_method(method))).args[3:], "progress", "pointwise"]
     for name, value in options.items():
         if name not in known:
             raise unknown_name(f"option of fit({method!r})", name, known)
@@ -61,10 +62,13 @@ def run(
     seed = int(np.random.default_rng().integers(2**31) if seed is None else seed)
     rng = np.random.default_rng(seed)
     facts = {"method": method, "seed": seed, "dimensions": len(target.position_genes)}
-    if method == "laplace" and applies(spec) and not target.added:
-        return assemble(
-            spec, target, _summed(spec, target, rng, options.get("draws", 1000)), facts, rng, pointwise
-        )
+    on_grid = applies(spec) and not target.added
+    if method == "laplace" and on_grid:
+        # Leave-one-out densities rest on the worst few draws, and from these they would come out far too low.
+        draws = _summed(spec, target, rng, options.get("draws", 1000))
+        return assemble(spec, target, draws, facts, rng, bool(pointwise))
+    if method == "nuts" and on_grid:
+        options["approximate"] = partial(_positions, spec, target, rng)
     draws = _method(method)(target, rng, progress, **options)
     tree = assemble(spec, target, draws, facts, rng, pointwise)
     switch = target.slices.get(target.model.named_vars.get("shared_sensitivity"))
@@ -81,6 +85,13 @@ def _summed(spec: Specification, target: Target, rng: np.random.Generator, draws
     # For few genes it is cheap to draw the curve once more, given their parameters, from the exact model.
     again = target.collapsed and "effective_draws" in found.facts
     return Draws(target.theta_of(found.values), None if again else found.weights, facts=found.facts)
+
+
+def _positions(spec: Specification, target: Target, rng: np.random.Generator, count: int) -> np.ndarray:
+    """The same, for NUTS to start from."""
+    found = regulon_draws(Approximation(spec, rng), count)
+    theta = target.theta_of(found.values)
+    return theta if target.collapsed else np.hstack([theta, found.weights.reshape(count, -1)])
 
 
 def _without_signal(target: Target, draws: Draws, switch: slice, rng: np.random.Generator) -> Draws:

@@ -81,11 +81,18 @@ class Model:
         return self._built[0]
 
     def fit(self, method: str = "nuts", seed: int | None = None, **options: Any) -> Fit:
-        """Fit by "nuts", "laplace", "map-laplace", "variational" or "ml". One seed gives one result.
+        """Infer the activity and the targets' parameters. Serious findings of `fit.check()` are warned of.
 
-        Options: `draws`, `starts` (of the optimiser), `progress` and `pointwise` (whether to keep pointwise log
-        likelihoods; by default unless they are huge). NUTS also takes `tune`, `chains`, `cores` and
-        `target_accept`. Serious findings of `fit.check()` are warned.
+        Args:
+            method: "nuts" for what you publish, and "laplace" to explore a regulon in seconds. "map-laplace" and
+                "ml" are the paper's methods, and there is "variational".
+            seed: one seed gives one result.
+            draws: how many, in each chain for NUTS. By default NUTS goes on until it has converged.
+            progress: whether to show bars.
+            chains, cores, tune, target_accept: for NUTS. docs/api.md lists the rarer options.
+
+        Example:
+            >>> model.fit(seed=1).plot()
         """
         fitting.check_arguments(method, seed, options)
         model = self.without_priors() if method == "ml" else self

@@ -195,6 +195,16 @@ def test_a_long_list_of_targets_is_not_normalised_to_itself():
         read(flat_counts(np.tile(response, 2), [0, 1, 2, 4] * 2, genes=300))
 
 
+def test_nor_is_one_without_replicates():
+    rng, times = np.random.default_rng(2), np.arange(8)
+    depths = np.array([1, 1.2, 1.6, 2, 2, 1.6, 1.2, 1])
+    found = read(flat_counts(depths, times, genes=300)).samples["size_factor"]
+    np.testing.assert_allclose(found / found.iloc[0], depths, rtol=0.05)
+    response = 1 + rng.uniform(1, 6, (300, 1)) * np.exp(-((times - rng.uniform(3, 5, (300, 1))) ** 2) / 6)
+    with pytest.raises(InputError, match="would remove the response"):
+        read(flat_counts(response, times, genes=300))
+
+
 @pytest.mark.parametrize(
     "options",
     [

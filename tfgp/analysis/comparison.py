@@ -132,6 +132,12 @@ def compare(approximation: Posterior, nuts: Posterior) -> Comparison:
     """Judge a fit against a NUTS fit of the same model and data. An "ml" fit is judged on its activity alone.
 
     To judge only the approximation of the latent curve, make both fits with `fixed=ml.params`.
+
+    Returns:
+        A `Comparison`. Print it for the `verdict` (good, rough or poor) and its `table`'s worst rows, or `plot` it.
+
+    Example:
+        >>> print(tfgp.compare(model.fit("laplace"), model.fit("nuts")))
     """
     if not all(hasattr(fit, "idata") for fit in (approximation, nuts)):
         raise InputError("`compare` takes two fits, as in compare(model.fit('laplace'), model.fit('nuts')).")

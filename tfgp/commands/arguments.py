@@ -88,7 +88,8 @@ READ: Flags = {
         "gaussian, counts, normalised, log2, log10, ln or log1p (default: inferred where that is safe)",
     ),
     "size_factors": _flag(
-        "FILE", "a table of sample and size factor or library size; numbers such as 1,0.8,1.2; or 1 for all"
+        "FILE",
+        "a table of size factors or library sizes; numbers such as 1,0.8,1.2; control genes; or 1 for all",
     ),
     "time_unit": _flag("UNIT", "the unit of times that have none, such as h or min"),
     "keep": _list("samples to keep even if empty or unlike all the others, or 'all'"),
@@ -134,6 +135,7 @@ MODEL: Flags = {
     ),
     "nascent": _flag("FILE", "intronic, chromatin-bound or briefly labelled RNA, laid out like DATA"),
     "nascent_samples": _flag("FILE", "its sample sheet (default: that of DATA)"),
+    "nascent_size_factors": _flag("FILE", "its size factors, in any form that --size-factors takes"),
     "period": _flag("TIME", "the activity repeats after this time, as in 24", _number),
     "paper": {"action": "store_true", "help": "the paper's equations: no delays or departures"},
     "replicates": _flag("HOW", "shared (default): a curve for each condition; separate: for each replicate"),

@@ -66,21 +66,22 @@ def build_model(data: TimeCourse, options: Options) -> "Model":
     if "half_lives" in settings:
         columns = _columns(options, HALF_LIFE_ROLES)
         settings["half_lives"] = read_half_lives(settings["half_lives"], columns=columns, data=data)
-    sheet = settings.pop("nascent_samples", options.get("samples"))
+    own = {name: settings.pop(f"nascent_{name}", None) for name in ("samples", "size_factors")}
+    own = {name: value for name, value in own.items() if value}
     if "nascent" in settings:
-        settings["nascent"] = _nascent(settings["nascent"], sheet, data, options)
-    elif "nascent_samples" in options:
-        raise InputError("--nascent-samples is the sample sheet of --nascent. Give that too.")
+        settings["nascent"] = _nascent(settings["nascent"], own, data, options)
+    elif own:
+        raise InputError(f"{flag_of(f'nascent_{min(own)}')} belongs to --nascent. Give that too.")
     for name in given(settings, ["fixed", "priors"]):
         settings[name] = _by_parameter(settings[name], flag_of(name))
     motif = getattr(tfgp, settings.pop("motif", "Linear"))
     return motif(data, **settings)
 
 
-def _nascent(path: str, sheet: str | None, data: TimeCourse, options: Options) -> TimeCourse:
-    """Read as the data were, and cut to the same genes, conditions and times."""
-    reading = given(options, ["values", "time_unit", "sum_repeated"])
-    nascent = read_data({"data": path, **reading, **({"samples": sheet} if sheet else {})})
+def _nascent(path: str, own: Options, data: TimeCourse, options: Options) -> TimeCourse:
+    """Read as the data were, but for its `own` options, and cut to the same genes, conditions and times."""
+    reading = given(options, ["samples", "values", "time_unit", "sum_repeated"])
+    nascent = read_data({"data": path, **reading, **own})
     selection = given(options, ["times"])
     if "genes" in options:
         selection["genes"] = [gene for gene in nascent.genes if gene in data.genes]
@@ -99,7 +100,7 @@ def _by_parameter(assignments: list[tuple[str, str | None, Any]], flag: str) -> 
 
 
 def _size_factors(text: str) -> str | list[str] | int:
-    """A file, a list of numbers, or 1."""
-    if "," in text and not Path(text).suffix[1:].isalpha():
-        return names(text)
-    return 1 if text == "1" else text
+    """A file, a list of numbers or of control genes, or 1."""
+    if text == "1":
+        return 1
+    return text if Path(text).suffix[1:].isalpha() or Path(text).exists() else names(text)

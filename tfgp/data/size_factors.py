@@ -18,6 +18,7 @@ type MeanSquare = tuple[Any, int]  # with its degrees of freedom
 
 _MOST_GENES = 4000
 _USUAL_CV = 0.15
+_LEAST_SHIFT = np.log(1.5)
 _LARGEST_SIZE_FACTOR = 100  # typically; larger numbers are library sizes
 
 
@@ -87,15 +88,25 @@ def is_selection(logs: pd.DataFrame, depths: pd.Series, samples: pd.DataFrame) -
 
     Then the `depths` estimated from them follow the time, and so do most genes' corrected `logs` even so.
     """
-    if (groups := replicate_groups(samples)) is None or (between := groups.nunique() - 1) == 0:
-        return False
     rows = pd.concat([np.log(depths), logs.T], axis=1, ignore_index=True)
+    if (groups := replicate_groups(samples)) is None:
+        likeness = _serial_correlation(rows, samples)
+        return bool(np.ptp(rows[0]) > _LEAST_SHIFT and likeness[0] > 0 and likeness[1:].median() > 0.1)
+    if (between := groups.nunique() - 1) == 0:
+        return False
     means, within = rows.groupby(groups).transform("mean"), len(rows) - groups.nunique()
     chances = p_value(
         (((means - rows.mean()) ** 2).sum().to_numpy() / between, between),
         (((rows - means) ** 2).sum().to_numpy() / within, within),
     )
-    return bool(np.ptp(means[0]) > np.log(1.5) and chances[0] < 0.01 and np.median(chances[1:]) < 0.05)
+    return bool(np.ptp(means[0]) > _LEAST_SHIFT and chances[0] < 0.01 and np.median(chances[1:]) < 0.05)
+
+
+def _serial_correlation(rows: pd.DataFrame, samples: pd.DataFrame) -> pd.Series:
+    """For each column, between one time and the next. Noise alone makes it a little negative."""
+    ordered = samples.sort_values("time")
+    centred = (rows - rows.mean()).loc[ordered.index]
+    return (centred * centred.groupby(ordered["condition"]).shift()).sum() / (centred**2).sum()
 
 
 def replicate_groups(samples: pd.DataFrame) -> pd.Series | None:

@@ -67,7 +67,15 @@ class Chains:
             )
             self._learn_jumps(np.vstack([self._earlier, *settled]))
         self._run(math.ceil(draws * (1 - sum(_WINDOWS))), "Tuning", acceptance)
-        return lambda draws: self._run(draws, "Sampling")
+        self._earlier = np.vstack([self._earlier, *settled])
+        return self._sampled
+
+    def _sampled(self, draws: int) -> Run:
+        """A gene's rarer explanation may turn up late, so later runs learn their jumps from this one too."""
+        run = self._run(draws, "Sampling")
+        self._earlier = np.vstack([self._earlier, *run[0][:, :: 1 + draws // 250]])
+        self._learn_jumps(self._earlier)
+        return run
 
     def _learn_jumps(self, positions: np.ndarray) -> None:
         self._jump = GeneJumps(self._target, positions, self._rng) if self._target.genes_apart else None

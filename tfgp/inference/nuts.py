@@ -1,6 +1,7 @@
 """NUTS in whitened coordinates.
 
-nutpie is the faster, and suits the paper's model. Where genes may depart from the TF, or nutpie diverges, `Chains` runs.
+nutpie is the faster, and suits the paper's model. Where genes may depart from the TF, or nutpie diverges,
+`Chains` runs.
 """
 
 from collections.abc import Callable
@@ -32,7 +33,7 @@ _ACCEPTANCE, _ACCEPTANCE_WITH_HALVING, _TOLERATED_DIVERGENCES = 0.9, 0.8, 0.001
 _MOST_LENGTHENING = 20
 _MANY_COORDINATES = 1000  # from here on trajectories are long, and so draws are dear and nearly independent
 _OVERHEAD = 150  # what any gradient costs, in coordinates
-_MOST_WORK = 6e8  # in gradients × coordinates: about five minutes on two cores
+_MOST_WORK = 6e8  # in gradients × coordinates: five to ten minutes on two cores
 
 
 def fit(
@@ -45,21 +46,23 @@ def fit(
     cores: int | None = None,
     target_accept: float | None = None,
     starts: int | None = None,
+    *,
+    approximate: Callable[[int], np.ndarray] | None = None,
 ) -> Draws:
-    """Unless the user chose `target_accept` or `draws`, chains that diverge start again, and slow ones go on."""
+    """Unless the user chose `target_accept` or `draws`, chains that diverge start again, and slow ones go on.
+
+    `approximate` gives so many positions that lie near the posterior.
+    """
     size = len(target.position_genes)
     count = draws or (1000 if size < _MANY_COORDINATES else 500)
     if size == 0:
         return Draws(
             np.empty((chains * count, 0)), None, chains, {"diverging": np.zeros(chains * count, bool)}
         )
-    whitening = find_mode(target, True, starts, rng, show, tolerance=ROUGH_TOLERANCE).whitening()
+    whitening, positions = _start(target, rng, show, starts, approximate)
     cores, tune = cores or cpu_count(), tune or (200 if size < _MANY_COORDINATES else 100)
 
-    if robust := target.genes_apart:
-        # Narrower than the mode's Gaussian, whose tails hold points that no chain would leave soon.
-        positions = whitening.position(0.7 * rng.standard_normal((_FIRST_POINTS, size)))[None]
-    else:
+    if not (robust := target.genes_apart):
         sample = partial(_sample, target, rng, show, cores=cores)
         for _ in range(_PILOT_RUNS):
             positions = sample(whitening, "Exploring", **_PILOT)[0]
@@ -92,6 +95,25 @@ def fit(
     return Draws(*target.split(np.concatenate(positions[:, kept])), chains, stats, facts)
 
 
+def _start(
+    target: Target,
+    rng: np.random.Generator,
+    show: bool | None,
+    starts: int | None,
+    approximate: Callable[[int], np.ndarray] | None,
+) -> tuple[Whitening, np.ndarray]:
+    """The first coordinates, and positions as (1, draws, coordinates)."""
+    size, mode = len(target.position_genes), partial(find_mode, target, True, starts, rng, show)
+    if approximate and size >= _MANY_COORDINATES:
+        # Among many genes the optimiser alone leaves some at a false peak, from which chains escape only slowly.
+        positions = approximate(_FIRST_POINTS)
+        first = np.median(positions[:, : target.size], axis=0)
+        return mode(first, ROUGH_TOLERANCE).whitening(), positions[None]
+    whitening = mode(None, ROUGH_TOLERANCE).whitening()
+    # Narrower than the mode's Gaussian, whose tails hold points that no chain would leave soon.
+    return whitening, whitening.position(0.7 * rng.standard_normal((_FIRST_POINTS, size)))[None]
+
+
 def _affordable(stats: dict[str, np.ndarray], size: int) -> float:
     """How many runs like this one."""
     return _MOST_WORK / (stats["n_steps"].sum() * (size + _OVERHEAD))
@@ -106,7 +128,7 @@ def _wanted(positions: np.ndarray, count: int) -> float:
     ess, rhat = ess_and_rhat(positions[:, _thinned(positions.shape[1], count)])
     # The worst of many R-hats is below 1.01 only well beyond 400 effective draws.
     converged = ess.min() > 450 and rhat.max() < 1.009
-    return positions.shape[1] * (1.0 if converged else max(1.35, 600 / ess.min()))
+    return positions.shape[1] * (1.0 if converged else np.clip(600 / ess.min(), 1.35, 2))
 
 
 def _sample(

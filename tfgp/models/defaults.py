@@ -114,7 +114,7 @@ class Defaults:
         if spline and not settings.period:
             # A late TF and a shared delay look alike. Both are free, so that the timing has their joint width.
             yield self._per_tf(
-                "latency", "time", Prior.log_normal(self.first_gap / 6, 1.3, shift=spline.grid.edges[1] / 2)
+                "latency", "time", Prior.log_normal(self.first_gap / 6, 1.9, shift=spline.grid.edges[1] / 2)
             )
         if spline and settings.latent_start is None:
             yield self._per_tf("start_level", unit, Prior.normal(level, size), positive=False)
@@ -140,8 +140,8 @@ class Defaults:
             # late TF would pass for an early one, and a gene could follow an earlier pulse by waiting.
             delay = Prior.below(self.half_life, self.first_gap / 4, 2.0)
             yield Parameter("shared_delay", "time", [delay], hyper=True)
-            yield _shared("shared_lag", 1, 1.4)
-            lags = [Prior.below(2 * self.half_life, self.half_life / 9, 1.1)] * count
+            yield _shared("shared_lag", 1, 1.5)
+            lags = [Prior.below(2 * self.half_life, self.half_life / 15, 1.1)] * count
             yield self._per_target(
                 "delay", "time", lags, Factor("shared_lag"), location="shared_delay", may_be_zero=True
             )

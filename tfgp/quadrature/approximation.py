@@ -4,8 +4,10 @@ Newton's method climbs to the top. The curvature at one point says little if a g
 slope and curvature are then averaged over draws from the approximation itself (Opper and Archambeau 2009).
 """
 
+from collections.abc import Callable
+
 import numpy as np
-from scipy.linalg import block_diag
+from scipy.linalg import block_diag, eigh
 
 from tfgp.models.specification import Specification
 from tfgp.quadrature.curvature import Expansion, expansion
@@ -17,7 +19,9 @@ from tfgp.quadrature.nodes import NodePosterior
 from tfgp.quadrature.spreads import Heights, Spreads
 
 _STEPS = 8  # of Newton's method
-_SETTLING, _AVERAGED = 8, 8  # rounds of draws: first while the spreads change, and then with equal weight
+_SETTLING, _AVERAGED = 12, 8  # rounds of draws: first while the spreads change, and then with equal weight
+_SHAPES = 256  # in a round
+_LONGEST_MOVE = 2.5  # in posterior SDs
 _PIN = 200  # the precision with which the curves keep their size while Newton climbs
 _POINTS, _NODES = 150, 200  # in a round and at a point, each counted once for every gene
 
@@ -76,13 +80,20 @@ class Approximation:
         self._seen.append(self.spreads.from_fit(at, gain) | centres)
         return expansion(marginal, point, at)
 
-    def _use(self, found: Expansion, trust: float = 1.0) -> None:
-        """With less `trust`, only part of the missing information is taken off, and no curvature is near zero."""
-        unit = np.append(np.ones(self.marginal.curves.stop), np.linalg.norm(self._rest, axis=1) + 1e-6)
-        strengths, axes = np.linalg.eigh((found.complete - trust * found.missing) * unit * unit[:, None])
+    @property
+    def _unit(self) -> np.ndarray:
+        """About the prior SD of each entry of a point."""
+        return np.append(np.ones(self.marginal.curves.stop), np.linalg.norm(self._rest, axis=1) + 1e-6)
+
+    def _use(
+        self, centre: np.ndarray, gradient: np.ndarray, precision: np.ndarray, rectified: Callable
+    ) -> None:
+        """`rectified` makes the eigenvalues of the precision positive."""
+        unit = self._unit
+        strengths, axes = np.linalg.eigh(precision * unit * unit[:, None])
         axes /= unit[:, None]
-        precision = axes * (strengths.clip(0) if trust == 1 else np.abs(strengths)) @ axes.T
-        self.gaussian = Gaussian(found.gradient + precision @ found.centre, precision)
+        precision = axes * rectified(strengths) @ axes.T
+        self.gaussian = Gaussian(gradient + precision @ centre, precision)
         self.posterior = CurvePosterior(self.prior, self.shapes, self.gaussian, self._rest)
 
     def _narrow(self, count: int) -> None:
@@ -136,7 +147,8 @@ class Approximation:
         here = self.marginal.posterior(self.likelihood, point[None])
         for step in range(_STEPS):
             found, factor = self._resized(self._visit(point, here))
-            self._use(found, 1 - 0.5 * 0.6**step)
+            trust = 1 - 0.5 * 0.6**step  # in the missing information, without which steps are safe but short
+            self._use(point, found.gradient, found.complete - trust * found.missing, np.abs)
             move = self.posterior.mean() - point
             # Go as far as the likelihood keeps half of its promise.
             for length in 0.4 ** np.arange(4):
@@ -153,28 +165,32 @@ class Approximation:
         self._narrow(128)
         return found
 
-    def _average(self, average: Expansion) -> None:
-        batch = int(np.clip(_POINTS // len(self.genes), 1, 8))
+    def _average(self, last: Expansion) -> None:
+        batch, centre, gradient = int(np.clip(_POINTS // len(self.genes), 2, 8)), last.centre, last.gradient
         for turn in range(_SETTLING + _AVERAGED):
-            points = self.posterior.draw(batch, self.rng)
-            if self.spec.motif.response is None:  # one size for all, or the smallest would set the curvature
-                sizes = np.linalg.norm(
-                    self.marginal.responses.curves(points[:, self.marginal.drive]), axis=(1, 2)
-                )
-                points[:, self.marginal.curves] *= np.median(sizes) / (sizes[:, None] + 1e-9)
-            found = [
-                self._visit(point, self.marginal.posterior(self.likelihood, point[None])) for point in points
-            ]
-            rate = 1 / max(2, turn - _SETTLING + 2)
-            average = Expansion(
-                *(
-                    old + rate * (np.mean(new, axis=0) - old)
-                    for old, *new in zip(average, *found, strict=True)
-                )
+            new, (pull, precision) = self._sampled(batch), self.gaussian
+            # Both estimates are noisy, and draws that once land far away never come back. So a round may move
+            # the posterior only so far, and at most halve its precision in any direction.
+            whole, miss = precision + np.diag(self._unit**-2), new.gradient - pull + precision @ new.centre
+            distance = np.sqrt(miss @ np.linalg.solve(whole, miss))
+            rate = min(1 / max(2, turn - _SETTLING + 2), _LONGEST_MOVE / distance)
+            centre, gradient = (
+                centre + rate * (new.centre - centre),
+                gradient + rate * (new.gradient - gradient),
             )
-            if turn < _SETTLING and turn % 2:
+            shares, axes = eigh(rate * (new.complete - new.missing - precision), whole)
+            precision = precision + whole @ axes * shares.clip(-0.5) @ axes.T @ whole
+            if turn < _SETTLING and turn % 3 == 2:
                 self._hold()
-            self._use(average, 1 - 0.1 * 0.5**turn * (turn < _SETTLING))
-            if turn == _SETTLING - 1:
-                self._narrow(128)
-        self._narrow(512)
+            self._use(centre, gradient, precision, lambda x: x.clip(0))
+            self._narrow(_SHAPES)
+        self._narrow(2 * _SHAPES)
+
+    def _sampled(self, count: int) -> Expansion:
+        """The mean of the expansions at so many draws."""
+        points, marginal = self.posterior.draw(count, self.rng), self.marginal
+        if self.spec.motif.response is None:  # one size for all, or the smallest would set the curvature
+            sizes = np.linalg.norm(marginal.responses.curves(points[:, marginal.drive]), axis=(1, 2))
+            points[:, marginal.curves] *= np.median(sizes) / (sizes[:, None] + 1e-9)
+        found = [self._visit(point, marginal.posterior(self.likelihood, point[None])) for point in points]
+        return Expansion(*(np.mean(x, axis=0) for x in zip(*found, strict=True)))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, ndtri, softmax
+from scipy.special import ndtr, ndtri
 
 from tfgp.models.parameters import Parameter
 from tfgp.models.priors import Prior
@@ -33,12 +33,15 @@ class QuantileAxis:
 class LogAxis:
     """For a parameter with a log-normal prior for each gene. `nodes` count in multiples of `unit`.
 
-    The shared parameters, whose `powers` multiply the priors' medians, change only the nodes' masses.
+    The shared parameters, whose `powers` multiply the priors' medians, change only the nodes' masses. Below a
+    `bound`, it is the odds that are log-normal.
     """
 
-    def __init__(self, nodes: np.ndarray, parameter: Parameter, unit: Any = 1.0) -> None:
-        self.nodes, self._unit = nodes, unit
-        self._log_edges = np.concatenate([[-np.inf], np.log(nodes[1:] * nodes[:-1]) / 2, [np.inf]])
+    def __init__(
+        self, nodes: np.ndarray, parameter: Parameter, unit: Any = 1.0, bound: float = np.inf
+    ) -> None:
+        self.nodes, self._unit, self._bound, odds = nodes, unit, bound, nodes / (1 - nodes / bound)
+        self._log_edges = np.concatenate([[-np.inf], np.log(odds[1:] * odds[:-1]) / 2, [np.inf]])
         medians, spreads = np.array([(prior.up, prior.spread) for prior in parameter.priors]).T
         self._medians, self._spreads = medians / unit, np.maximum(spreads, 1e-9)
         self.powers = {
@@ -63,29 +66,5 @@ class LogAxis:
         """From the prior, within the edges of these nodes, which are (draws, genes)."""
         centre = self._log_medians(values)
         low, high = ((self._log_edges[i] - centre) / self._spreads for i in (index, index + 1))
-        return self._unit * np.exp(centre + self._spreads * _between(low, high, rng))
-
-
-class LagAxis:
-    """For the lag, whose odds `shared_lag` multiplies. Nodes and edges are even in asinh(lag / unit)."""
-
-    powers = ("shared_lag",)
-    _Z = np.linspace(-3.5, 3.5, 29)
-
-    def __init__(self, prior: Prior, unit: float, longest: float, count: int) -> None:
-        self._prior, self._unit, self._step = prior, unit, np.arcsinh(longest / unit) / (count - 0.5)
-        self.nodes = unit * np.sinh(self._step * (np.arange(count) + 0.5))
-
-    def masses(self, values: Values) -> np.ndarray:
-        """As in `LogAxis`. Each quantile is blurred over nearby nodes, or the bound would make steps."""
-        lags = self._prior.times(np.asarray(values["shared_lag"])[..., None]).at(self._Z)
-        position = np.minimum(np.arcsinh(lags / self._unit) / self._step - 0.5, len(self.nodes) - 1)
-        shares = softmax(-3 * (position[..., None] - np.arange(len(self.nodes))) ** 2, axis=-1)
-        return softmax(-(self._Z**2) / 2) @ shares + 1e-15
-
-    def draw(self, index: np.ndarray, values: Values, rng: np.random.Generator) -> np.ndarray:
-        """From the prior, within the edges of these nodes or as near as it allows."""
-        edges, z = self._unit * np.sinh(self._step * np.stack([index, index + 1])), 3 * self._Z
-        shift = np.log(values["shared_lag"]) / self._prior.spread
-        low, high = np.interp(edges, self._prior.at(z), z) - shift
-        return self._prior.at(shift + _between(np.minimum(low, 3), high, rng))
+        odds = np.exp(centre + self._spreads * _between(low, high, rng))
+        return self._unit * odds / (1 + odds / self._bound)

@@ -61,7 +61,7 @@ class CurvePrior:
             while weights @ weights > 1 / 12:  # a few rows say little of where the rest of the mass is
                 weights = softmax(0.7 * np.log(weights + 1e-300))
             mean = weights @ rows
-            covariance = 1.3 * (rows - mean).T * weights @ (rows - mean) + 0.1 * np.eye(size)
+            covariance = 1.3 * (rows - mean).T * weights @ (rows - mean) + 0.2 * np.eye(size)
             z = mean + normal @ np.linalg.cholesky(covariance).T
         values = {name: prior.at(z[:, i : i + 1]) for i, (name, prior) in enumerate(self.priors.items())}
         features = self._features(*map(values.get, self._scales))[0]

@@ -16,7 +16,7 @@ from tfgp.models.priors import Prior
 from tfgp.models.species import Species
 from tfgp.models.specification import Specification
 from tfgp.ops.graphs import as_data, double_precision, interpreted
-from tfgp.quadrature.axes import LagAxis, LogAxis, QuantileAxis
+from tfgp.quadrature.axes import LogAxis, QuantileAxis
 from tfgp.quadrature.gains import GainPrior
 
 
@@ -44,11 +44,14 @@ class GeneGrid:
         self.decays = self.defaults.usual_decay.up * np.exp(1.4 * np.sinh(evenly(-1.55, 1.55, 12)))
         self.departures = np.exp(evenly(-4.2, 1, 8))
         lag, shared = spec.defaults["delay"].priors[0], spec.parameters["shared_lag"].priors[0]
-        self._lag_axis = LagAxis(
-            lag, self.defaults.first_gap / 2, lag.times(shared.at(2)).at(2), round(9 * fineness)
-        )
-        self.lags = self._lag_axis.nodes
         own = [spec.defaults[name].priors[0] for name, _ in spec.motif.parameters]
+        # Between coarse lags a precise gene fits badly, and so would hold the whole curve at one of them.
+        unit, count = self.defaults.first_gap / 2, round((9 if own else 18) * fineness)
+        step = np.arcsinh(lag.times(shared.at(2)).at(2) / unit) / count
+        self.lags, self._longest_lag = (
+            unit * np.sinh(step * (np.arange(count) + 0.5)),
+            lag.up / lag.saturation,
+        )
         self.links = QuantileAxis(own[0] if own else Prior.fixed(1), evenly(-1.3, 1.3, 4 * len(own)))
         first = spec.defaults["sensitivity"].priors[0].times(1 / design.mrna.scale[0])
         self.gain = GainPrior(max(first.up, first.down), min(first.up, first.down), first.spread)
@@ -61,10 +64,13 @@ class GeneGrid:
         shapes = self.solve(spec.spline.departures, np.zeros(1))[:, 0]
         self.shapes = shapes[:, self.time, None] * self.on_curve[:, :, None]
 
-    def axes(self, parameters: Parameters, scale: Any) -> list[LogAxis | LagAxis]:
+    def axes(self, parameters: Parameters, scale: Any) -> list[LogAxis]:
         """Of decay, departure and lag, under these priors for genes with these SDs."""
-        decay, departure = parameters["decay"], parameters["departure"]
-        return [LogAxis(self.decays, decay), LogAxis(self.departures, departure, scale), self._lag_axis]
+        return [
+            LogAxis(self.decays, parameters["decay"]),
+            LogAxis(self.departures, parameters["departure"], scale),
+            LogAxis(self.lags, parameters["delay"], bound=self._longest_lag),
+        ]
 
     @double_precision()
     def solve(self, inputs: np.ndarray, delays: np.ndarray) -> np.ndarray:

@@ -12,7 +12,8 @@ from tfgp.quadrature.approximation import Approximation
 
 # Each is counted once for every gene.
 _STEPS, _POSTERIORS, _AT_ONCE = 60, 6000, 150
-_MOST_STEPS, _CHAINS, _WARM_UP = 8, 40, 6  # steps are for each draw, and the warm-up is in draws
+_FEWEST_STEPS, _MOST_STEPS = 4, 8  # for each draw; fewer than that add as much noise as they remove
+_CHAINS, _WARM_UP = 40, 6  # the warm-up is in draws
 
 
 class Sample(NamedTuple):
@@ -30,7 +31,7 @@ class Sample(NamedTuple):
 def sample(fit: Approximation, draws: int) -> tuple[Sample, dict[str, float]]:
     """With the SD of the log ratio, as `mismatch`, and if the draws were corrected their `effective_draws`."""
     work = len(fit.genes) * -(-len(fit.grid.links.nodes) // 2)
-    if not (steps := min(_STEPS // work, _MOST_STEPS)):
+    if (steps := min(_STEPS // work, _MOST_STEPS)) < _FEWEST_STEPS:
         found = _uncorrected(fit, draws)
         return found, {"mismatch": _spread(np.unique(found.log_ratio))}
     rng, first = fit.rng, _weighed(fit, *fit.posterior.pick(5 * _CHAINS, fit.rng))

@@ -85,11 +85,24 @@ class Posterior:
         return self.spec.motif.activity is not None and bool((self.draws("activity") > 0).all())
 
     def activity(self, times: Any = None) -> pd.DataFrame:
-        """The TF's activity: median, lower and upper (95%). For "ml" the median is the most probable curve."""
+        """The TF's activity with its 95% band.
+
+        Args:
+            times: in the data's unit; by default a fine grid over the experiment.
+
+        Returns:
+            By tf, condition and time: median, lower and upper. For "ml" the median is the most probable curve.
+
+        Example:
+            >>> fit.activity(times=[1, 2, 4])
+        """
         return self._band(Curves.activity, "tf", self.design.tfs, times)
 
     def expression(self, times: Any = None) -> pd.DataFrame:
-        """Each gene's level without noise, technical offsets or size factors, with its 95% band."""
+        """Each gene's level without noise, technical offsets or size factors, with its 95% band.
+
+        `times` and the table are as in `activity`, with gene for tf. `observations` has the data on this scale.
+        """
         return self._band(Curves.expression, "gene", self.design.genes, times)
 
     def _band(self, evaluate: Callable, name: str, labels: list[str], times: Any) -> pd.DataFrame:
