@@ -13,7 +13,7 @@ import pytest
 
 import tfgp
 from tfgp.cli import main
-from tfgp.commands import arguments
+from tfgp.commands import arguments, inputs
 from tfgp.models.settings import Settings
 from tfgp.simulation import demo, pulse, simulate
 
@@ -102,6 +102,19 @@ def test_counts_with_a_sheet_a_network_and_size_factors(run, factors):
     assert tfgp.load("o/fit.nc").model.data.samples["size_factor"].tolist() == [1, 2, 1, 0.5]
 
 
+def test_each_layer_has_its_own_size_factors_which_one_control_gene_can_give():
+    Path("counts.csv").write_text("gene,a,b,c,d\nX,100,400,300,60\nY,50,220,190,70\nZ,900,1800,900,450\n")
+    Path("samples.csv").write_text("sample,time\na,0h\nb,2h\nc,4h\nd,8h\n")
+    line = (
+        "fit counts.csv --samples samples.csv --size-factors Z --out o"
+        " --nascent counts.csv --nascent-size-factors 1,1,2,4"
+    )
+    options = vars(arguments.build_parser().parse_args(line.split()))
+    layers = inputs.build_model(inputs.read_data(options), options).spec.design.layers
+    found = [layer.data.samples["size_factor"].to_numpy() for layer in layers]
+    np.testing.assert_allclose([x / x[0] for x in found], [[1, 2, 1, 0.5], [1, 1, 2, 4]], rtol=0.01)
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -115,6 +128,7 @@ def test_counts_with_a_sheet_a_network_and_size_factors(run, factors):
         ("fit data.csv --out o --fixed decya=1", "Did you mean 'decay'"),
         ("fit data.csv --out o --fixed decay=1 --fixed decay:G1=2", "one form or the other"),
         ("fit data.csv --out o --prior decay=1", "two numbers"),
+        ("fit data.csv --out o --nascent-size-factors 1", "belongs to --nascent"),
         ("fit data.csv --out o --seed -1", "--seed must be"),
         ("fit data.csv --out data.csv/o", "must be a folder"),
         ("fit absent.csv --out .", "--overwrite"),

@@ -107,7 +107,10 @@ def test_hours_and_minutes_and_a_list_and_a_table_give_one_answer(method, tolera
     np.testing.assert_allclose(
         minutes.activity(60 * times)["median"], hours.activity(times)["median"], atol=tolerance
     )
-    np.testing.assert_allclose(minutes.params["delay"], 60 * hours.params["delay"], rtol=2 * tolerance)
+    spread = hours.draws("delay").std(axis=0).mean()
+    np.testing.assert_allclose(
+        minutes.params["delay"] / 60, hours.params["delay"], atol=5 * tolerance * spread
+    )
 
 
 def test_a_time_matched_control_and_a_knock_down_with_its_own_baselines():

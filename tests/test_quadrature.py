@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.special import logsumexp
-from scipy.stats import multivariate_normal, norm
+from scipy.special import logit, logsumexp
+from scipy.stats import kstest, multivariate_normal, norm
 
 import tfgp
 from tfgp.models.observations import Observations
@@ -17,6 +17,7 @@ from tfgp.quadrature.nodes import NodePosterior
 from tfgp.quadrature.regulon import applies, regulon_curves, regulon_draws
 from tfgp.results.curves import Curves
 from tfgp.simulation import burst, pulse, realistic
+from tfgp.threads import one_blas_thread
 
 TIMES = np.arange(0.0, 13, 2)
 ARMS = {"a": pulse(12), "b": burst(3)}
@@ -179,6 +180,31 @@ def test_slope_and_curvature_match_differences(motif):
         assert complete - step @ found.missing @ step == pytest.approx(
             2 * here - low - high, abs=0.05 * complete
         )
+
+
+def test_the_lags_have_the_masses_and_draws_of_their_prior():
+    spec, rng = tfgp.Linear(patchy("gaussian")).spec, np.random.default_rng(0)
+    axis, values = (
+        GeneGrid(spec).axes(spec.parameters, spec.design.mrna.scale)[2],
+        {"shared_lag": np.array([6.0])},
+    )
+    masses = axis.masses(values)[0]
+    draws = axis.draw(rng.choice(len(masses), (4000, 1), p=masses / masses.sum()), values, rng)[:, 0]
+    bound = np.sqrt(2 * 12)  # of the gap and the span
+    assert kstest(logit(draws / bound), norm(np.log(6 / 29), 1.1).cdf).pvalue > 0.01
+    assert masses @ axis.nodes == pytest.approx(draws.mean(), rel=0.05)
+
+
+@pytest.mark.parametrize("seed", [5, 6])
+def test_hundreds_of_targets_do_not_make_the_approximation_run_away(mcf7, load_or_skip, seed):
+    """The reference is a long NUTS run, whose band under IR is about 0.25 wide at these times."""
+    model = tfgp.Linear(mcf7, load_or_skip(tfgp.datasets.network), tf="TP53")
+    with one_blas_thread():
+        curves = regulon_curves(model.spec, np.random.default_rng(seed), 200)
+    np.testing.assert_allclose(
+        np.median(curves.activity(np.array([2, 7]))[:, 0, 0], axis=0), [0.98, 0.58], atol=0.1
+    )
+    assert 4 < np.median(curves.values["shared_lag"]) < 16
 
 
 def test_the_grid_refuses_what_it_cannot_take():

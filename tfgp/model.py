@@ -92,7 +92,7 @@ class Model:
             chains, cores, tune, target_accept: for NUTS. docs/api.md lists the rarer options.
 
         Example:
-            >>> model.fit(seed=1).plot()
+            >>> model.fit("laplace", seed=1, draws=200).plot()
         """
         fitting.check_arguments(method, seed, options)
         model = self.without_priors() if method == "ml" else self

@@ -135,9 +135,6 @@ def compare(approximation: Posterior, nuts: Posterior) -> Comparison:
 
     Returns:
         A `Comparison`. Print it for the `verdict` (good, rough or poor) and its `table`'s worst rows, or `plot` it.
-
-    Example:
-        >>> print(tfgp.compare(model.fit("laplace"), model.fit("nuts")))
     """
     if not all(hasattr(fit, "idata") for fit in (approximation, nuts)):
         raise InputError("`compare` takes two fits, as in compare(model.fit('laplace'), model.fit('nuts')).")

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import isotonic_regression
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from tfgp.genome.evidence import SIZES
 from tfgp.genome.scoring import Scores
@@ -59,8 +59,8 @@ class Mixture(NamedTuple):
 
 
 def _by_kind(scores: Scores, rising: float) -> np.ndarray:
-    heights = scores.by_height.shape[2]
-    any_effect = logsumexp(scores.by_height, axis=(1, 2), b=np.array([[1 - rising], [rising]]) / heights)
+    by_direction = np.logaddexp.reduce(scores.by_height, axis=2) - np.log(scores.by_height.shape[2])
+    any_effect = np.logaddexp.reduce(by_direction + np.log([1 - rising, rising]), axis=1)
     return np.column_stack([any_effect, *scores.by_height.swapaxes(0, 1), scores.undriven])
 
 

@@ -40,13 +40,15 @@ class GeneGrid:
         def evenly(low: float, high: float, count: int) -> np.ndarray:
             return np.linspace(low, high, round(count * fineness))
 
+        # Between coarse nodes a precise gene fits badly, and so holds the whole curve where it suits one of them.
+        # But a response's own parameter multiplies the work.
+        own = [spec.defaults[name].priors[0] for name, _ in spec.motif.parameters]
+        decays, lags = (12, 9) if own else (22, 14)
         # All very fast decays look alike, as do all very slow ones, so the nodes are closest in between.
-        self.decays = self.defaults.usual_decay.up * np.exp(1.4 * np.sinh(evenly(-1.55, 1.55, 12)))
+        self.decays = self.defaults.usual_decay.up * np.exp(1.4 * np.sinh(evenly(-1.55, 1.55, decays)))
         self.departures = np.exp(evenly(-4.2, 1, 8))
         lag, shared = spec.defaults["delay"].priors[0], spec.parameters["shared_lag"].priors[0]
-        own = [spec.defaults[name].priors[0] for name, _ in spec.motif.parameters]
-        # Between coarse lags a precise gene fits badly, and so would hold the whole curve at one of them.
-        unit, count = self.defaults.first_gap / 2, round((9 if own else 18) * fineness)
+        unit, count = self.defaults.first_gap / 2, round(lags * fineness)
         step = np.arcsinh(lag.times(shared.at(2)).at(2) / unit) / count
         self.lags, self._longest_lag = (
             unit * np.sinh(step * (np.arange(count) + 0.5)),
