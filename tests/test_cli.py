@@ -106,13 +106,15 @@ def test_each_layer_has_its_own_size_factors_which_one_control_gene_can_give():
     Path("counts.csv").write_text("gene,a,b,c,d\nX,100,400,300,60\nY,50,220,190,70\nZ,900,1800,900,450\n")
     Path("samples.csv").write_text("sample,time\na,0h\nb,2h\nc,4h\nd,8h\n")
     line = (
-        "fit counts.csv --samples samples.csv --size-factors Z --out o"
+        "fit counts.csv --samples samples.csv --size-factors Z --genes X,Y --out o"
         " --nascent counts.csv --nascent-size-factors 1,1,2,4"
     )
     options = vars(arguments.build_parser().parse_args(line.split()))
     layers = inputs.build_model(inputs.read_data(options), options).spec.design.layers
     found = [layer.data.samples["size_factor"].to_numpy() for layer in layers]
     np.testing.assert_allclose([x / x[0] for x in found], [[1, 2, 1, 0.5], [1, 1, 2, 4]], rtol=0.01)
+    with pytest.raises(tfgp.InputError, match="Gene Z is constant"):
+        tfgp.Linear(tfgp.read("counts.csv", samples="samples.csv", size_factors=["Z"]))
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,7 @@ class Layer:
         self.size_factor = samples["size_factor"].to_numpy(float)[self.sample]
         self.normalised = values / samples["size_factor"].to_numpy()
         self._check(values)
+        self._check(self.normalised)  # a control gene is constant once it has been divided by itself
         self.scale, self.mean = (
             np.nanstd(self.normalised, axis=1, ddof=1),
             np.nanmean(self.normalised, axis=1),
