@@ -127,6 +127,13 @@ def test_chains_with_jumps_agree_with_nutpie(experiment):
         assert (np.abs(ours - theirs) <= 0.25 * (theirs[2] - theirs[0]) + 1e-9).all(), name
 
 
+def test_chains_go_on_until_what_is_shown_has_mixed(experiment, monkeypatch):
+    monkeypatch.setattr("tfgp.inference.nuts._wanted", lambda positions, _: positions.shape[1])
+    monkeypatch.setattr("tfgp.inference.nuts._MANY_COORDINATES", 0)  # for a first run that is too short
+    fit = tfgp.Linear(experiment.data).fit(seed=1, chains=2)
+    assert fit.facts["thinning"] > 1 and fit.convergence.rhat <= 1.01 and fit.convergence.ess >= 400
+
+
 def test_the_delay_is_a_shared_part_plus_a_bounded_lag(experiment):
     model = tfgp.Linear(experiment.data, fixed={"shared_delay": 0.4, "shared_lag": 3.0}).pymc
     bound = np.sqrt(2 * 12)  # of the gap and the span

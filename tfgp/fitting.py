@@ -71,6 +71,10 @@ def run(
         options["approximate"] = partial(_positions, spec, target, rng)
     draws = _method(method)(target, rng, progress, **options)
     tree = assemble(spec, target, draws, facts, rng, pointwise)
+    # The sampler judges its own coordinates, and what the user is shown can mix a little worse.
+    while draws.longer and (state := Posterior(spec, tree).convergence) and not state.mixed:
+        draws = draws.longer()
+        tree = assemble(spec, target, draws, facts, rng, pointwise)
     switch = target.slices.get(target.model.named_vars.get("shared_sensitivity"))
     if method == "nuts" or switch is None or len(spec.design.layers) > 1 or not target.curves_independent:
         return tree

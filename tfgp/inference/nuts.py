@@ -13,7 +13,7 @@ import nutpie
 from joblib import cpu_count
 from nutpie.compiled_pyfunc import from_pyfunc
 
-from tfgp.inference.chains import Advance, Chains
+from tfgp.inference.chains import Advance, Chains, Run
 from tfgp.inference.draws import Draws
 from tfgp.inference.hessians import learnt_whitening
 from tfgp.inference.mixing import ess_and_rhat
@@ -30,7 +30,7 @@ _PILOT = {"chains": 2, "tune": 30, "draws": 130, "target_accept": 0.8, "maxdepth
 _PILOT_RUNS = 2
 _FIRST_POINTS = 200
 _ACCEPTANCE, _ACCEPTANCE_WITH_HALVING, _TOLERATED_DIVERGENCES = 0.9, 0.8, 0.001
-_MOST_LENGTHENING = 20
+_LEAST_GROWTH, _MOST_LENGTHENING = 1.35, 20
 _MANY_COORDINATES = 1000  # from here on trajectories are long, and so draws are dear and nearly independent
 _OVERHEAD = 150  # what any gradient costs, in coordinates
 _MOST_WORK = 6e8  # in gradients × coordinates: five to ten minutes on two cores
@@ -83,16 +83,29 @@ def fit(
         advance = own.tuned(tune, target_accept or _ACCEPTANCE_WITH_HALVING)
         positions, stats = advance(draws=count)
 
-    most = count * min(_MOST_LENGTHENING, _affordable(stats, size))
-    while not draws and (more := int(min(_wanted(positions, count), most)) - positions.shape[1]) > count / 5:
-        further, later = advance(draws=more)
+    most = 0 if draws else count * min(_MOST_LENGTHENING, _affordable(stats, size))
+    return _lengthened(target, advance, (positions, stats), count, most)
+
+
+def _lengthened(
+    target: Target, advance: Advance, run: Run, count: int, most: float, least: float = 0
+) -> Draws:
+    """`count` draws of each chain, once the chains have mixed and are `least` long, or are `most` long."""
+    positions, stats = run
+    while (room := most - positions.shape[1]) > count / 5:
+        if (more := max(_wanted(positions, count), least) - positions.shape[1]) < 1:
+            break
+        further, later = advance(draws=int(min(more, room)))
         positions = np.hstack([positions, further])
         stats = {name: np.hstack([x, later[name]]) for name, x in stats.items()}
-    kept, facts = _thinned(positions.shape[1], count), {"thinning": positions.shape[1] / count}
+    chains, length = positions.shape[:2]
+    longer = partial(_lengthened, target, advance, (positions, stats), count, most, _LEAST_GROWTH * length)
+    kept, facts = _thinned(length, count), {"thinning": length / count}
     # A draw stands for the stretch that it begins, so no divergence goes unseen.
     diverging = np.logical_or.reduceat(stats["diverging"], kept, axis=1)
-    stats = {name: x[:, kept].ravel() for name, x in stats.items()} | {"diverging": diverging.ravel()}
-    return Draws(*target.split(np.concatenate(positions[:, kept])), chains, stats, facts)
+    shown = {name: x[:, kept].ravel() for name, x in stats.items()} | {"diverging": diverging.ravel()}
+    theta, weights = target.split(np.concatenate(positions[:, kept]))
+    return Draws(theta, weights, chains, shown, facts, longer=longer if room > count / 5 else None)
 
 
 def _start(
@@ -128,7 +141,7 @@ def _wanted(positions: np.ndarray, count: int) -> float:
     ess, rhat = ess_and_rhat(positions[:, _thinned(positions.shape[1], count)])
     # The worst of many R-hats is below 1.01 only well beyond 400 effective draws.
     converged = ess.min() > 450 and rhat.max() < 1.009
-    return positions.shape[1] * (1.0 if converged else np.clip(600 / ess.min(), 1.35, 2))
+    return positions.shape[1] * (1.0 if converged else np.clip(600 / ess.min(), _LEAST_GROWTH, 2))
 
 
 def _sample(

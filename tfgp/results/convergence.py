@@ -23,8 +23,12 @@ class Convergence(NamedTuple):
         return self.divergences > 0.005 * self.draws or self.rhat > 1.03 or self.ess < 100
 
     @property
+    def mixed(self) -> bool:
+        return self.rhat <= 1.01 and self.ess >= 400
+
+    @property
     def marginal(self) -> bool:
-        return self.divergences > 0 or self.rhat > 1.01 or self.ess < 400
+        return self.divergences > 0 or not self.mixed
 
 
 def convergence(idata: xr.DataTree, entries: Mapping[str, list[str]]) -> Convergence:
