@@ -5,8 +5,8 @@ NOTEBOOKS := $(wildcard notebooks/*.ipynb)
 PYTHON ?= python3.12 python3.13 python3 python python3.14 \
 	$(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/3.1[2-9]*/bin/python) \
 	$$(uv python find '>=3.12' 2>/dev/null)
-# Jupyter starts whichever `python` is first on the path.
-EXECUTE := PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter execute --timeout=1200
+# Jupyter starts whichever `python` is first on the path, and keeps no pictures if MPLBACKEND is set.
+EXECUTE := env -u MPLBACKEND PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter execute --timeout=1200
 
 .PHONY: demo test test-slow lint figures tutorial notebooks check-notebooks benchmarks calibration validation
 

@@ -42,6 +42,12 @@ def test_the_code_of_a_page_runs(page, load_or_skip):
         load_or_skip(lambda block=block: exec(compile(block, str(page), "exec"), namespace))
 
 
+@pytest.mark.parametrize("notebook", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.name)
+def test_a_notebook_is_kept_with_its_pictures(notebook):
+    text = notebook.read_text(encoding="utf-8")
+    assert "plot" not in text or '"image/png"' in text
+
+
 def public_names():
     found = {name: getattr(tfgp, name) for name in tfgp.__all__}
     for module in (

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import tfgp
+from tfgp.analysis.features import _events
 from tfgp.cli import main
 from tfgp.simulation import burst, pulse, realistic, step
 
@@ -190,3 +191,11 @@ def test_the_command_line_takes_all_the_evidence(truth, blot, tmp_path, monkeypa
     ]
     assert pd.read_csv("out/timing.csv")["onset"].is_monotonic_increasing
     assert "late against early" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("falls", [False, True])
+def test_wiggles_under_a_wide_band_are_no_end(falls):
+    times, rng = np.linspace(0, 12, 241), np.random.default_rng(0)
+    wiggles = 0.4 * np.sin(2 * times + rng.uniform(0, 2 * np.pi, (500, 1)))
+    draws = np.minimum(times, 1) * (1 + wiggles) * np.where(falls & (times > 6), 0.1, 1)
+    assert np.isfinite(np.median(_events(times, draws, None)["end"])) == falls

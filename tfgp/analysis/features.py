@@ -9,6 +9,7 @@ from tfgp.results.curves import Curves, band_table
 type Window = tuple[float, float] | None
 
 _POINTS = 241
+_EVIDENT = 0.9  # a share of the draws
 _EVENTS = ("onset", "peak", "end", "duration")
 
 
@@ -102,7 +103,9 @@ def _events(times: np.ndarray, draws: np.ndarray, period: float | None) -> dict[
     first = change.argmin(axis=1) % (len(times) - 1) if period else np.zeros(len(change))
     first = np.where(first < top, first, 0)[:, None]
     onset = np.minimum(_crossing(times, excess, index > first), times[top])
-    end = _crossing(times, -excess, index > top[:, None])
+    # Under a wide band most draws dip somewhere, though the curve stays up. A real fall shows in them at one time.
+    fallen = np.mean((excess < 0) & (index > top[:, None]), axis=0).max() >= _EVIDENT
+    end = _crossing(times, -excess, (index > top[:, None]) & fallen)
     still_rising = np.median(change, axis=0).argmax() == len(times) - 1
     return {
         "onset": onset,
