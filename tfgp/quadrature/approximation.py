@@ -162,6 +162,10 @@ class Approximation:
             if step in (2, 5):
                 self._hold()
                 here = self.marginal.posterior(self.likelihood, point[None])
+        # No line search guards the draws, so they begin narrow. A wild step can shrink the curve to nothing,
+        # from where it may grow again upside down.
+        found = self._resized(self._visit(point, here))[0]
+        self._use(point, found.gradient, found.complete - 0.8 * found.missing, np.abs)
         self._narrow(128)
         return found
 
