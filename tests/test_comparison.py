@@ -78,7 +78,10 @@ def test_narrowed_activity_is_poor(nuts):
     comparison = tfgp.compare(edited(nuts, "activity", lambda x: (x + x.mean(["chain", "draw"])) / 2), nuts)
     row = comparison.table.set_index("label").loc["t=4"]
     assert row["sd_ratio"] == pytest.approx(0.5)
-    assert row["mass"] == pytest.approx(0.673, abs=0.04)  # of a normal, within 0.98 SDs
+    draws = nuts.idata["posterior"]["activity"].sel(time=4).to_numpy().ravel()
+    low, high = np.quantile(draws, [0.025, 0.975])
+    widened = 2 * draws - draws.mean()
+    assert row["mass"] == pytest.approx(np.mean((low <= widened) & (widened <= high)), abs=0.002)
     assert comparison.verdict == "poor"
 
 
