@@ -152,7 +152,7 @@ def test_a_huge_lasting_response_beside_a_calm_control_is_the_tf():
 def test_a_late_tf_does_not_pass_for_an_early_one_with_slow_targets():
     truth = realistic(lambda t: 2 * np.exp(-((t - 8) ** 2) / 2), np.arange(13), delays=(0.2, 1), seed=6)
     timing = tfgp.Linear(truth.data).fit(**SHORT).timing().iloc[0]
-    assert 4.5 < timing["onset_lower"] < 8 - np.sqrt(2 * np.log(2)) < timing["onset_upper"]
+    assert timing["onset_lower"] < 8 - np.sqrt(2 * np.log(2)) < timing["onset_upper"] and timing["onset"] > 5
 
 
 def test_a_system_that_is_not_at_rest():

@@ -41,9 +41,15 @@ def _here(work: Callable, batches: Sequence, threads: bool) -> Iterator:
         )
 
 
+def _on_one_thread(work: Callable, batch: Any) -> Any:
+    """BLAS rounds differently on several, and random draws would then part ways."""
+    with threadpool_limits(1):
+        return work(batch)
+
+
 def _on_cluster(work: Callable, batches: Sequence, client: Any) -> Iterator:
     # Each task carries its own data: what is scattered would be gone for good with its worker.
-    futures = [client.submit(work, batch, pure=False) for batch in batches]
+    futures = [client.submit(_on_one_thread, work, batch, pure=False) for batch in batches]
     try:
         yield from (future.result() for future in futures)
     finally:
