@@ -1,6 +1,7 @@
 """One function over many batches of work, on this machine's cores or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from joblib import Parallel, delayed
@@ -49,7 +50,7 @@ def _on_one_thread(work: Callable, batch: Any) -> Any:
 
 def _on_cluster(work: Callable, batches: Sequence, client: Any) -> Iterator:
     # Each task carries its own data: what is scattered would be gone for good with its worker.
-    futures = [client.submit(_on_one_thread, work, batch, pure=False) for batch in batches]
+    futures = [client.submit(partial(_on_one_thread, work), batch, pure=False) for batch in batches]
     try:
         yield from (future.result() for future in futures)
     finally:

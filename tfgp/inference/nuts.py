@@ -77,7 +77,7 @@ def fit(
         )
         positions, stats = advance(draws=count)
         diverged = stats["diverging"].mean() > _TOLERATED_DIVERGENCES
-        robust = diverged and not target_accept and _affordable(stats, size) > 2
+        robust = bool(diverged) and not target_accept and _affordable(stats, size) > 2
     if robust:
         own = Chains(target, whitening, positions, chains, cores, rng, show)
         advance = own.tuned(tune, target_accept or _ACCEPTANCE_WITH_HALVING)

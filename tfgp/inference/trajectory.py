@@ -42,7 +42,7 @@ class Trajectory:
     ) -> None:
         self._density, self._rng = density, rng
         momentum, (height, gradient) = rng.standard_normal(len(start)), density(start)
-        self.energy = momentum @ momentum / 2 - height
+        self.energy = float(momentum @ momentum) / 2 - height
         self.end = point = Point(start, momentum, self.energy, height, gradient)
         self.steps, self.depth, self.diverging, self._accepted, self._tried = 0, 0, False, 0.0, 0
         tree: _Tree | None = _Tree(point, point, point, 0.0, point.momentum)
