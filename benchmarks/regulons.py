@@ -51,7 +51,7 @@ def model_of(data: str, motif: str, folder: Path) -> Any:
 def job(data: str, motif: str, method: str, folder: str, seed: str) -> dict:
     """One whole `fit`, after a tiny one that compiles."""
     model = model_of(data, motif, Path(folder))
-    few = model.with_settings(targets=model.targets[:3])
+    few = type(model)(model.data, model.targets[:3])
     few.fit(method, 0, progress=False, **{"nuts": {"draws": 10, "tune": 10}}.get(method, {}))
     began = time.perf_counter()
     fit = model.fit(method, int(seed), progress=False)

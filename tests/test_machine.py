@@ -57,6 +57,16 @@ def test_jobs_on_unlike_processors_keep_their_machine_code_apart(tmp_path):
     assert len(list(tmp_path.rglob("*.nbi"))) == 2
 
 
+@pytest.mark.slow
+def test_a_seed_gives_the_same_draws_from_fresh_and_from_cached_machine_code(tmp_path):
+    code = (
+        "import tfgp; data = tfgp.simulate(tfgp.simulation.pulse(12), range(0, 13, 2), genes=3, seed=1).data;"
+        "print(tfgp.Linear(data).fit(seed=1, draws=50, tune=50, progress=False).draws('decay').sum())"
+    )
+    fresh, cached = (float(python(code, tmp_path).communicate()[0].split()[-1]) for _ in range(2))
+    assert fresh == cached
+
+
 @pytest.fixture(scope="module")
 def fit():
     return tfgp.Linear(demo().data).fit("laplace", seed=1, draws=200)

@@ -10,11 +10,13 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 import pytest
+from monte_carlo import assert_same_distribution
 from scipy import stats
 
 import tfgp
 from tfgp.inference.target import Target
 from tfgp.models.pymc_model import build
+from tfgp.ops import graphs
 from tfgp.ops.graphs import fingerprint
 from tfgp.simulation import pulse
 
@@ -202,15 +204,12 @@ def test_a_fingerprint_follows_content_alone():
 @pytest.mark.parametrize("motif", MOTIFS)
 def test_plain_pm_sample_agrees_with_fit(motif):
     model = model_of(motif)
-    ours = model.fit(seed=1, chains=2, draws=1000, target_accept=0.95).idata["posterior"]
+    ours = model.fit(seed=1, chains=2, draws=1000, target_accept=0.95).idata
     plain = pm.sample(
         600, tune=500, chains=2, model=model.pymc, random_seed=1, progressbar=False, target_accept=0.9
     )
     for name in ("decay", "delay", "lengthscale", "activity"):
-        a, b = (x[name].stack(sample=["chain", "draw"]).to_numpy() for x in (ours, plain["posterior"]))
-        (low, middle, high), theirs = (np.quantile(x, [0.1, 0.5, 0.9], axis=-1) for x in (a, b))
-        assert np.all(np.abs(theirs[1] - middle) <= 0.2 * (high - low) + 1e-9)
-        np.testing.assert_allclose(theirs[2] - theirs[0], high - low, rtol=0.4, atol=1e-9)
+        assert_same_distribution(*(x["posterior"][name].to_numpy() for x in (ours, plain)), name)
 
 
 @pytest.mark.filterwarnings("ignore:In a future version of xarray")
@@ -234,9 +233,9 @@ def test_fits_and_fitted_models_can_be_pickled(fits, motif):
     fit = fits[motif]
     copy = pickle.loads(pickle.dumps(fit))
     assert copy.expression().equals(fit.expression()) and copy.summary().equals(fit.summary())
-    # The copy is compiled anew, and chains would part ways at its first rounding error.
-    again, first = (x.model.fit("ml", seed=1, starts=1, draws=4).activity()["median"] for x in (copy, fit))
-    np.testing.assert_allclose(again, first, rtol=1e-3, atol=1e-3)
+    compiled = set(graphs._DENSITIES)
+    assert copy.model.fit(**SHORT).summary().equals(fit.summary())
+    assert set(graphs._DENSITIES) == compiled
 
 
 def test_a_model_with_an_added_term_goes_to_another_process():

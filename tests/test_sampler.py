@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pymc as pm
 import pytest
+from monte_carlo import assert_same_distribution
 from scipy import sparse, stats
 from scipy.linalg import block_diag
 from scipy.special import logit
@@ -123,12 +124,10 @@ def test_chains_with_jumps_agree_with_nutpie(experiment):
         tree = fitting.run(model.spec, target, "nuts", 1, chains=2, draws=800, target_accept=0.85)
         found.append(tfgp.Fit(model, tree))
     for name in ("activity", "delay", "effect", "shared_departure", "shared_lag"):
-        ours, theirs = (np.quantile(fit.draws(name), [0.1, 0.5, 0.9], axis=0) for fit in found)
-        assert (np.abs(ours - theirs) <= 0.25 * (theirs[2] - theirs[0]) + 1e-9).all(), name
+        assert_same_distribution(*(fit.idata["posterior"][name].to_numpy() for fit in found), name)
 
 
 def test_chains_go_on_until_what_is_shown_has_mixed(experiment, monkeypatch):
-    monkeypatch.setattr("tfgp.inference.nuts._wanted", lambda positions, _: positions.shape[1])
     monkeypatch.setattr("tfgp.inference.nuts._MANY_COORDINATES", 0)  # for a first run that is too short
     fit = tfgp.Linear(experiment.data).fit(seed=1, chains=2)
     assert fit.facts["thinning"] > 1 and fit.convergence.rhat <= 1.01 and fit.convergence.ess >= 400

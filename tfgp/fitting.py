@@ -68,12 +68,11 @@ def run(
         draws = _summed(spec, target, rng, options.get("draws", 1000))
         return assemble(spec, target, draws, facts, rng, bool(pointwise))
     if method == "nuts" and on_grid:
-        options["approximate"] = partial(_positions, spec, target, rng)
+        options["approximate"] = partial(_summed, spec, target, rng)
     draws = _method(method)(target, rng, progress, **options)
     tree = assemble(spec, target, draws, facts, rng, pointwise)
-    # The sampler judges its own coordinates, and what the user is shown can mix a little worse.
     while draws.longer and (state := Posterior(spec, tree).convergence) and not state.mixed:
-        draws = draws.longer()
+        draws = draws.longer(state.lengthening)
         tree = assemble(spec, target, draws, facts, rng, pointwise)
     switch = target.slices.get(target.model.named_vars.get("shared_sensitivity"))
     if method == "nuts" or switch is None or len(spec.design.layers) > 1 or not target.curves_independent:
@@ -89,13 +88,6 @@ def _summed(spec: Specification, target: Target, rng: np.random.Generator, draws
     # For few genes it is cheap to draw the curve once more, given their parameters, from the exact model.
     again = target.collapsed and "effective_draws" in found.facts
     return Draws(target.theta_of(found.values), None if again else found.weights, facts=found.facts)
-
-
-def _positions(spec: Specification, target: Target, rng: np.random.Generator, count: int) -> np.ndarray:
-    """The same, for NUTS to start from."""
-    found = regulon_draws(Approximation(spec, rng), count)
-    theta = target.theta_of(found.values)
-    return theta if target.collapsed else np.hstack([theta, found.weights.reshape(count, -1)])
 
 
 def _without_signal(target: Target, draws: Draws, switch: slice, rng: np.random.Generator) -> Draws:

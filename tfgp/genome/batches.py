@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any
 
 from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from tfgp.errors import InputError
 from tfgp.progress import bar
+from tfgp.threads import one_blas_thread
 
 
 def split(items: Any, size: int) -> list:
@@ -36,7 +36,7 @@ def in_batches[Batch, Result](
 
 def _here(work: Callable, batches: Sequence, threads: bool) -> Iterator:
     # NumPy releases the interpreter's lock, so threads suffice, and they share the data.
-    with threadpool_limits(1):
+    with one_blas_thread():
         yield from Parallel(-1 if threads else 1, backend="threading", return_as="generator")(
             map(delayed(work), batches)
         )
@@ -44,7 +44,7 @@ def _here(work: Callable, batches: Sequence, threads: bool) -> Iterator:
 
 def _on_one_thread(work: Callable, batch: Any) -> Any:
     """BLAS rounds differently on several, and random draws would then part ways."""
-    with threadpool_limits(1):
+    with one_blas_thread():
         return work(batch)
 
 

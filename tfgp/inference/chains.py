@@ -66,15 +66,15 @@ class Chains:
                 self._whitening, target.density, settled, target.position_genes
             )
             self._learn_jumps(np.vstack([self._earlier, *settled]))
-        self._run(math.ceil(draws * (1 - sum(_WINDOWS))), "Tuning", acceptance)
-        self._earlier = np.vstack([self._earlier, *settled])
+        last = self._run(math.ceil(draws * (1 - sum(_WINDOWS))), "Tuning", acceptance)[0]
+        self._earlier = np.vstack([self._earlier, *settled, *last])
         return self._sampled
 
     def _sampled(self, draws: int) -> Run:
-        """A gene's rarer explanation may turn up late, so later runs learn their jumps from this one too."""
+        """A gene's rarer explanation may turn up late, so each run learns its jumps from all the earlier ones."""
+        self._learn_jumps(self._earlier)
         run = self._run(draws, "Sampling")
         self._earlier = np.vstack([self._earlier, *run[0][:, :: 1 + draws // 250]])
-        self._learn_jumps(self._earlier)
         return run
 
     def _learn_jumps(self, positions: np.ndarray) -> None:

@@ -23,7 +23,7 @@ class Draws:
         stats: for ArviZ's `sample_stats`.
         facts: what the method found out.
         estimate: if `theta` is a point estimate, which has one row.
-        longer: gives as many draws from longer chains, unless they are not to go on.
+        longer: gives as many draws from chains that are so many times as long, unless they are not to go on.
     """
 
     theta: np.ndarray
@@ -32,4 +32,4 @@ class Draws:
     stats: dict[str, np.ndarray] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)
     estimate: Estimate | None = None
-    longer: Callable[[], "Draws"] | None = None
+    longer: Callable[[float], "Draws"] | None = None

@@ -89,9 +89,9 @@ def _learnt_covariance(draws: np.ndarray, gradients: np.ndarray, guess: np.ndarr
 
     `guess` counts as a few draws, and keeps its scale in any direction that the chains did not move in.
     """
-    share, ddof = min(0.5, draws.shape[1] / len(draws) / 5 + 0.01), min(1, len(draws) - 1)
-    spread = (1 - share) * np.atleast_2d(np.cov(draws.T, ddof=ddof)) + share * guess
-    steepness = (1 - share) * np.atleast_2d(np.cov(gradients.T, ddof=ddof)) + share * power(guess, -1)
+    share = min(0.5, draws.shape[1] / len(draws) / 5 + 0.01)
+    spread = (1 - share) * np.atleast_2d(np.cov(draws.T, ddof=0)) + share * guess
+    steepness = (1 - share) * np.atleast_2d(np.cov(gradients.T, ddof=0)) + share * power(guess, -1)
     outer, inner = power(steepness, -0.5), power(steepness, 0.5)
     return outer @ power(inner @ spread @ inner, 0.5) @ outer
 

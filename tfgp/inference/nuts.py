@@ -16,7 +16,6 @@ from nutpie.compiled_pyfunc import from_pyfunc
 from tfgp.inference.chains import Advance, Chains, Run
 from tfgp.inference.draws import Draws
 from tfgp.inference.hessians import learnt_whitening
-from tfgp.inference.mixing import ess_and_rhat
 from tfgp.inference.mode import ROUGH_TOLERANCE, find_mode
 from tfgp.inference.target import Density, Target
 from tfgp.ops import native
@@ -30,7 +29,7 @@ _PILOT = {"chains": 2, "tune": 30, "draws": 130, "target_accept": 0.8, "maxdepth
 _PILOT_RUNS = 2
 _FIRST_POINTS = 200
 _ACCEPTANCE, _ACCEPTANCE_WITH_HALVING, _TOLERATED_DIVERGENCES = 0.9, 0.8, 0.001
-_LEAST_GROWTH, _MOST_LENGTHENING = 1.35, 20
+_MOST_LENGTHENING = 20
 _MANY_COORDINATES = 1000  # from here on trajectories are long, and so draws are dear and nearly independent
 _OVERHEAD = 150  # what any gradient costs, in coordinates
 _MOST_WORK = 6e8  # in gradients × coordinates: five to ten minutes on two cores
@@ -47,11 +46,11 @@ def fit(
     target_accept: float | None = None,
     starts: int | None = None,
     *,
-    approximate: Callable[[int], np.ndarray] | None = None,
+    approximate: Callable[[int], Draws] | None = None,
 ) -> Draws:
-    """Unless the user chose `target_accept` or `draws`, chains that diverge start again, and slow ones go on.
+    """Unless the user chose `target_accept` or `draws`, chains that diverge start again, and they can go on.
 
-    `approximate` gives so many positions that lie near the posterior.
+    `approximate` gives so many draws from near the posterior.
     """
     size = len(target.position_genes)
     count = draws or (1000 if size < _MANY_COORDINATES else 500)
@@ -84,28 +83,25 @@ def fit(
         positions, stats = advance(draws=count)
 
     most = 0 if draws else count * min(_MOST_LENGTHENING, _affordable(stats, size))
-    return _lengthened(target, advance, (positions, stats), count, most)
+    return _thinned(target, advance, (positions, stats), count, most)
 
 
-def _lengthened(
-    target: Target, advance: Advance, run: Run, count: int, most: float, least: float = 0
-) -> Draws:
-    """`count` draws of each chain, once the chains have mixed and are `least` long, or are `most` long."""
+def _thinned(target: Target, advance: Advance, run: Run, count: int, most: float) -> Draws:
+    """`count` draws of each chain. The chains may go on until they are `most` long."""
     positions, stats = run
-    while (room := most - positions.shape[1]) > count / 5:
-        if (more := max(_wanted(positions, count), least) - positions.shape[1]) < 1:
-            break
-        further, later = advance(draws=int(min(more, room)))
-        positions = np.hstack([positions, further])
-        stats = {name: np.hstack([x, later[name]]) for name, x in stats.items()}
     chains, length = positions.shape[:2]
-    longer = partial(_lengthened, target, advance, (positions, stats), count, most, _LEAST_GROWTH * length)
-    kept, facts = _thinned(length, count), {"thinning": length / count}
+
+    def longer(factor: float) -> Draws:
+        further, later = advance(draws=int(min(factor * length, most)) - length)
+        joined = {name: np.hstack([x, later[name]]) for name, x in stats.items()}
+        return _thinned(target, advance, (np.hstack([positions, further]), joined), count, most)
+
+    kept, facts = np.arange(count) * length // count, {"thinning": length / count}
     # A draw stands for the stretch that it begins, so no divergence goes unseen.
     diverging = np.logical_or.reduceat(stats["diverging"], kept, axis=1)
     shown = {name: x[:, kept].ravel() for name, x in stats.items()} | {"diverging": diverging.ravel()}
     theta, weights = target.split(np.concatenate(positions[:, kept]))
-    return Draws(theta, weights, chains, shown, facts, longer=longer if room > count / 5 else None)
+    return Draws(theta, weights, chains, shown, facts, longer=longer if most - length > count / 5 else None)
 
 
 def _start(
@@ -113,15 +109,15 @@ def _start(
     rng: np.random.Generator,
     show: bool | None,
     starts: int | None,
-    approximate: Callable[[int], np.ndarray] | None,
+    approximate: Callable[[int], Draws] | None,
 ) -> tuple[Whitening, np.ndarray]:
     """The first coordinates, and positions as (1, draws, coordinates)."""
     size, mode = len(target.position_genes), partial(find_mode, target, True, starts, rng, show)
     if approximate and size >= _MANY_COORDINATES:
         # Among many genes the optimiser alone leaves some at a false peak, from which chains escape only slowly.
-        positions = approximate(_FIRST_POINTS)
-        first = np.median(positions[:, : target.size], axis=0)
-        return mode(first, ROUGH_TOLERANCE).whitening(), positions[None]
+        near = approximate(_FIRST_POINTS)
+        whitening = mode(np.median(near.theta, axis=0), ROUGH_TOLERANCE).whitening()
+        return whitening, target.joined(near.theta, near.weights)[None]
     whitening = mode(None, ROUGH_TOLERANCE).whitening()
     # Narrower than the mode's Gaussian, whose tails hold points that no chain would leave soon.
     return whitening, whitening.position(0.7 * rng.standard_normal((_FIRST_POINTS, size)))[None]
@@ -130,18 +126,6 @@ def _start(
 def _affordable(stats: dict[str, np.ndarray], size: int) -> float:
     """How many runs like this one."""
     return _MOST_WORK / (stats["n_steps"].sum() * (size + _OVERHEAD))
-
-
-def _thinned(length: int, count: int) -> np.ndarray:
-    return np.arange(count) * length // count
-
-
-def _wanted(positions: np.ndarray, count: int) -> float:
-    """How long the chains should be, for `count` draws of each to have converged."""
-    ess, rhat = ess_and_rhat(positions[:, _thinned(positions.shape[1], count)])
-    # The worst of many R-hats is below 1.01 only well beyond 400 effective draws.
-    converged = ess.min() > 450 and rhat.max() < 1.009
-    return positions.shape[1] * (1.0 if converged else np.clip(600 / ess.min(), _LEAST_GROWTH, 2))
 
 
 def _sample(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -263,6 +264,10 @@ class Target:
         }
         theta = np.column_stack(for_draws(graph_replace(graphs, given, strict=False), draws))
         return np.nan_to_num(theta, posinf=9, neginf=-9)  # of a draw that was rounded to its bound
+
+    def joined(self, theta: np.ndarray, weights: Any) -> np.ndarray:
+        """Positions, from rows of θ and their weights."""
+        return theta if self.collapsed else np.hstack([theta, weights.reshape(len(theta), -1)])
 
     def split(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """θ, and the weights unless they are integrated out."""

@@ -108,6 +108,8 @@ def _content(value: Any) -> Any:
         return value
     if isinstance(value, tuple | list):
         return [_content(item) for item in value]
+    if isinstance(value, Mapping):
+        return _content(list(value.items()))
     if isinstance(value, np.ndarray | np.generic):
         return str(value.dtype), value.shape, sha256(value.tobytes()).hexdigest()
     kind = type(value)
@@ -146,6 +148,8 @@ def compiled_density(
     return partial(_DENSITIES[key], *arrays.values())
 
 
+# With fastmath, fresh machine code rounds unlike its cached copy, and a seed's first fit would differ from the next.
+@pytensor.config.change_flags(numba__fastmath=False)
 @interruptible()
 def _compile(data: list[Tensor], position: Tensor, outputs: list[Tensor], key: str) -> Callable:
     # What depends on the data alone is calculated once, and needs no machine code.

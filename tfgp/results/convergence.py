@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from tfgp.inference.mixing import ess_and_rhat
-
 
 class Convergence(NamedTuple):
     """Over the parameters, but for the offsets and sample errors, and the activity at the sampling times."""
@@ -27,6 +25,11 @@ class Convergence(NamedTuple):
         return self.rhat <= 1.01 and self.ess >= 400
 
     @property
+    def lengthening(self) -> float:
+        """For chains that have not mixed. The worst of many R-hats is below 1.01 only well beyond 400 effective draws."""
+        return float(np.clip(600 / self.ess, 1.35, 2))
+
+    @property
     def marginal(self) -> bool:
         return self.divergences > 0 or not self.mixed
 
@@ -44,7 +47,18 @@ def convergence(idata: xr.DataTree, entries: Mapping[str, list[str]]) -> Converg
     divergences, total = int(idata["sample_stats"]["diverging"].sum()), shape[0] * shape[1]
     if not moves.any():
         return Convergence(divergences, total, np.inf, 1.0, "every parameter")
-    ess, rhat = ess_and_rhat(chains[:, :, moves])
+    ess, rhat = _ess_and_rhat(chains[:, :, moves])
     return Convergence(
         divergences, total, float(rhat.max()), float(ess.min()), str(names[moves][ess.argmin()])
     )
+
+
+@np.errstate(all="ignore")
+def _ess_and_rhat(chains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each entry of (chains, draws, entries). One that cannot be calculated counts as the worst."""
+    from arviz_stats.base import array_stats  # slow to import, and maximum likelihood never needs it
+
+    ess = np.nan_to_num(array_stats.ess(chains, chain_axis=0, draw_axis=1), nan=1.0)
+    if len(chains) == 1:
+        chains = chains[0, : chains.shape[1] // 2 * 2].reshape(2, -1, chains.shape[2])
+    return ess, np.nan_to_num(array_stats.rhat(chains, chain_axis=0, draw_axis=1), nan=np.inf, posinf=np.inf)
