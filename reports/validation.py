@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 import tfgp
 from tfgp import datasets
 
-FOLDER, SEEDS = Path(__file__).parent, (71, 72, 73)
+FOLDER, SEEDS = Path(__file__).parent, (91, 92, 93)
 SMAD_TARGETS = ["Dnmt3a", "Jun", "Klf10", "Ski", "Skil", "Smad7", "Sox4"]
 P53_SETS = [
     "CDKN1A SESN1 DDB2 TP53I3 FAS RRM2B PLK3 TRIAP1",

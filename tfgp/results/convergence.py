@@ -26,7 +26,7 @@ class Convergence(NamedTuple):
 
     @property
     def lengthening(self) -> float:
-        """For chains that have not mixed. The worst of many R-hats is below 1.01 only well beyond 400 effective draws."""
+        """By what factor to go on. The worst of many R-hats is below 1.01 only well beyond 400 effective draws."""
         return float(np.clip(600 / self.ess, 1.35, 2))
 
     @property
