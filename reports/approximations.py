@@ -88,6 +88,7 @@ def main() -> None:
         section("Linear, p53", tfgp.Linear(p53)),
         section("Linear, Smad", tfgp.Linear(smad, SMAD_TARGETS)),
         section("Linear, NF-κB", tfgp.Linear(datasets.nfkb(), datasets.network("mouse"), tf="Rela")),
+        section("Michaelis-Menten, p53", tfgp.MichaelisMenten(p53)),
         section("Repression, LexA", tfgp.Repression(lexa)),
         section("Linear, p53", tfgp.Linear(p53, paper=True)),
         section("Michaelis-Menten, p53", tfgp.MichaelisMenten(p53, paper=True)),

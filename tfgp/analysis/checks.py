@@ -35,7 +35,11 @@ def _sampler(fit: Posterior) -> Iterator[Finding]:
             f"NUTS {'has not converged' if state.failed else 'is short of its usual standard'}: "
             f"{state.divergences} divergences, R-hat up to {state.rhat:.3f}, and {state.ess:.0f} effective draws "
             f"of {state.slowest}. Fit again with more `draws` and `tune`"
-            + (" and target_accept=0.99." if state.divergences else ", or with tighter `priors`."),
+            + (
+                " and a higher `target_accept`, such as 0.95."
+                if state.divergences
+                else ", or with tighter `priors`."
+            ),
         )
 
 

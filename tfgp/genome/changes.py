@@ -8,12 +8,11 @@ import pandas as pd
 from tfgp.data import TimeCourse
 from tfgp.errors import InputError
 from tfgp.genome.comparison import Comparison
+from tfgp.genome.profiles import is_expressed
 from tfgp.models.offsets import offset_design
 from tfgp.wording import counted
 
 _LEAST_GENES = 20
-_LEAST_VALUES = 3
-_LEAST_MEAN_COUNT = 1.0
 _ZERO_COUNT, _ZERO_SHARE = 0.5, 0.01  # what stands in for zero: reads, or a share of the gene's mean
 
 
@@ -28,8 +27,8 @@ def expressed_genes(data: TimeCourse) -> pd.DataFrame:
     """The values over the size factors of genes that can say anything, from the lowest mean to the highest."""
     values = data.matrix / data.samples["size_factor"]
     level = values.mean(axis=1)
-    enough = {"counts": level >= _LEAST_MEAN_COUNT, "normalised": level > 0, "gaussian": True}[data.kind]
-    enough &= (values.count(axis=1) >= _LEAST_VALUES) & (data.matrix.max(axis=1) > data.matrix.min(axis=1))
+    varies = data.matrix.max(axis=1) > data.matrix.min(axis=1)
+    enough = varies & is_expressed(data.kind, level.to_numpy(), values.count(axis=1).to_numpy())
     return values.loc[level[enough].sort_index().sort_values(kind="stable").index]
 
 

@@ -52,6 +52,12 @@ class Genome:
         return np.maximum(np.exp(values) - self.unit[gene], 0) if self.logged else values * self.unit[gene]
 
 
+def is_expressed(kind: str, level: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Whether genes with this mean `level`, over so many `values`, can say anything."""
+    high = {"counts": level >= _LEAST_MEAN_COUNT, "normalised": level > 0, "gaussian": True}[kind]
+    return high & (values >= _LEAST_VALUES)
+
+
 def prepare_genome(data: TimeCourse, offsets: np.ndarray) -> Genome:
     """`offsets` is samples × effects: what moves a gene between samples without being noise."""
     size_factors = data.samples["size_factor"].to_numpy(float)
@@ -60,7 +66,7 @@ def prepare_genome(data: TimeCourse, offsets: np.ndarray) -> Genome:
     values = np.nan_to_num(values, copy=False)
     level = _mean(values, present)
     spread = np.sqrt(_mean((values - level[:, None]) ** 2, present))
-    measured = (present.sum(axis=1) >= _LEAST_VALUES) & ((spread > 0) | (level != 0))
+    measured = is_expressed(data.kind, level, present.sum(axis=1)) & ((spread > 0) | (level != 0))
     known = np.zeros_like(values)
     if data.kind == "gaussian":
         # Changes are relative to the level, unless the values lie about zero and so have none.
@@ -69,7 +75,6 @@ def prepare_genome(data: TimeCourse, offsets: np.ndarray) -> Genome:
             known = (np.nan_to_num(data.sd.to_numpy(float)) / unit[:, None]) ** 2
         values /= unit[:, None]
     else:
-        measured &= level >= _LEAST_MEAN_COUNT if data.kind == "counts" else level > 0
         unit = np.where(measured & (data.kind != "counts"), level / 20, _PSEUDOCOUNT)
         if data.kind == "counts":
             known = 1 / (size_factors * (_expected(values, present, level, data.samples) + _PSEUDOCOUNT))

@@ -26,7 +26,7 @@ def dense_covariance(species: Species) -> Tensor:
         with_start = from_zero + _left_from_rest(species).ravel()
     given_start = joint[:-1, :-1] - pt.outer(from_zero, from_zero)
     row, curve = layer.row * len(layer.elapsed) + layer.time, layer.curve
-    unpinned = with_start[row] * species.spec.free_features[curve, 0]
+    unpinned = with_start[row] * species.spec.feature_scales[curve, 0]
     signal = (given_start[row][:, row] + pt.outer(unpinned, unpinned)) * (curve == curve[:, None])
     return p["amplitude"][0] ** 2 * signal
 

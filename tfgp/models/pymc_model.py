@@ -75,7 +75,7 @@ class _Curve:
     """latent = mean + features · weights, as (TFs, nodes, curves). It adds `amplitude` if that is derived."""
 
     def __init__(self, spec: Specification, values: dict[str, Tensor]) -> None:
-        design, count, self.free = spec.design, len(spec.design.tfs), spec.free_features
+        design, count, self.free = spec.design, len(spec.design.tfs), spec.feature_scales
         ((dim, labels),) = design.curve_labels.items()
         pm.modelcontext(None).add_coords({dim: labels, "feature": np.arange(self.free.shape[1])})
         self.weights = pm.Normal(WEIGHTS, dims=(dim, "feature"))

@@ -87,7 +87,7 @@ class Specification:
         return Specification(self.design, replace(self.settings, fixed=fixed, priors={}), self.motif)
 
     @property
-    def free_features(self) -> np.ndarray:
+    def feature_scales(self) -> np.ndarray:
         """(curves, TFs · features): the factor of each feature. It is 0 for the start of a curve that is pinned there.
 
         It is small in a condition where most of a TF's targets are far quieter than elsewhere. If a control were

@@ -33,14 +33,14 @@ class QuantileAxis:
 class LogAxis:
     """For a parameter with a log-normal prior for each gene. `nodes` count in multiples of `unit`.
 
-    The shared parameters, whose `powers` multiply the priors' medians, change only the nodes' masses. Below a
-    `bound`, it is the odds that are log-normal.
+    The shared parameters, whose `powers` multiply the priors' medians, change only the nodes' masses. If the
+    prior is bounded, it is the odds that are log-normal.
     """
 
-    def __init__(
-        self, nodes: np.ndarray, parameter: Parameter, unit: Any = 1.0, bound: float = np.inf
-    ) -> None:
-        self.nodes, self._unit, self._bound, odds = nodes, unit, bound, nodes / (1 - nodes / bound)
+    def __init__(self, nodes: np.ndarray, parameter: Parameter, unit: Any = 1.0) -> None:
+        first = parameter.priors[0]
+        self.nodes, self._unit, self._per_bound = nodes, unit, first.saturation / first.up
+        odds = nodes / (1 - nodes * self._per_bound)
         self._log_edges = np.concatenate([[-np.inf], np.log(odds[1:] * odds[:-1]) / 2, [np.inf]])
         medians, spreads = np.array([(prior.up, prior.spread) for prior in parameter.priors]).T
         self._medians, self._spreads = medians / unit, np.maximum(spreads, 1e-9)
@@ -67,4 +67,4 @@ class LogAxis:
         centre = self._log_medians(values)
         low, high = ((self._log_edges[i] - centre) / self._spreads for i in (index, index + 1))
         odds = np.exp(centre + self._spreads * _between(low, high, rng))
-        return self._unit * odds / (1 + odds / self._bound)
+        return self._unit * odds / (1 + odds * self._per_bound)

@@ -45,7 +45,7 @@ class CurvePrior:
         features = vectorize_graph(spec.basis.features(one), {one[name]: rows[name] for name in one})
         self._features = interpreted([*rows.values()], [features])
         self.first = self.shapes(128)
-        delayed = self.first.delayed * spec.free_features.max(axis=0)
+        delayed = self.first.delayed * spec.feature_scales.max(axis=0)
         delayed /= self.first.values.get("shared_sensitivity", np.ones((1, 1)))[:, None]
         variances, axes = np.linalg.eigh(np.mean(delayed @ delayed.mT, axis=0))
         kept = variances > 1e-5 * variances[-1]
@@ -89,7 +89,7 @@ class CurvePosterior:
     """
 
     def __init__(self, prior: CurvePrior, shapes: Shapes, likelihood: Gaussian, rest: np.ndarray) -> None:
-        self.shapes, self._free, self._rest = shapes, prior.spec.free_features, rest
+        self.shapes, self._free, self._rest = shapes, prior.spec.feature_scales, rest
         self._designs = prior.coordinates @ shapes.delayed
         (count, size, rank), curves = self._designs.shape, len(self._free)
         # The rest has the same prior at all shapes, so it is integrated out once.

@@ -50,10 +50,7 @@ class GeneGrid:
         lag, shared = spec.defaults["delay"].priors[0], spec.parameters["shared_lag"].priors[0]
         unit, count = self.defaults.first_gap / 2, round(lags * fineness)
         step = np.arcsinh(lag.times(shared.at(2)).at(2) / unit) / count
-        self.lags, self._longest_lag = (
-            unit * np.sinh(step * (np.arange(count) + 0.5)),
-            lag.up / lag.saturation,
-        )
+        self.lags = unit * np.sinh(step * (np.arange(count) + 0.5))
         self.links = QuantileAxis(own[0] if own else Prior.fixed(1), evenly(-1.3, 1.3, 4 * len(own)))
         first = spec.defaults["sensitivity"].priors[0].times(1 / design.mrna.scale[0])
         self.gain = GainPrior(max(first.up, first.down), min(first.up, first.down), first.spread)
@@ -71,7 +68,7 @@ class GeneGrid:
         return [
             LogAxis(self.decays, parameters["decay"]),
             LogAxis(self.departures, parameters["departure"], scale),
-            LogAxis(self.lags, parameters["delay"], bound=self._longest_lag),
+            LogAxis(self.lags, parameters["delay"]),
         ]
 
     @double_precision()

@@ -58,7 +58,7 @@ def regulon_draws(fit: Approximation, draws: int) -> RegulonDraws:
     values = fit.marginal.values(points) | {name: x[index] for name, x in fit.shapes.values.items()}
     values |= fit.spreads.draw(fit.heights, draws, fit.rng)
     values |= _draw_genes(fit, points, nodes, values) | {"sample_error": points[:, fit.marginal.errors]}
-    latent = fit.shapes.features[index] @ (weights * spec.free_features).mT
+    latent = fit.shapes.features[index] @ (weights * spec.feature_scales).mT
     if spec.normalised.any():
         sampled = (spec.basis.grid.interpolation(layer.elapsed) @ latent)[:, layer.sampled]
         values["amplitude"] = 1 / np.sqrt(np.mean(sampled**2, axis=1, keepdims=True) + 1e-12)

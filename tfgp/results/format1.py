@@ -57,7 +57,7 @@ def migrate(tree: xr.DataTree, spec: Specification) -> xr.DataTree:
         groups["log_prior"] = by_chain(chains, {name: ((), x) for name, x in priors.items()}, {})
     unwanted = ["standardised", "standardised_of", "weights", *(n for n in posterior if "_prior_" in str(n))]
     groups["posterior"] = posterior.drop_vars(unwanted, errors="ignore")
-    sampled = 0 if spec.conjugate else weights[0].size - int((spec.free_features == 0).sum())
+    sampled = 0 if spec.conjugate else weights[0].size - int((spec.feature_scales == 0).sum())
     own = sum(
         x[0, 0].size for name, x in posterior.items() if name == "standardised" or "_prior_" in str(name)
     )
@@ -87,7 +87,7 @@ def _basis(spec: Specification, resolution: dict[str, Any]) -> tuple[Basis, Grid
 def _latent(
     spec: Specification, resolution: dict[str, Any], values: dict[str, np.ndarray], weights: np.ndarray
 ) -> tuple[Grid, np.ndarray]:
-    (basis, fine), free = _basis(spec, resolution), spec.free_features[:, 0]
+    (basis, fine), free = _basis(spec, resolution), spec.feature_scales[:, 0]
     scales, w = {name: pt.dvector() for name in KERNEL_PARAMETERS if name in values}, pt.dmatrix()
     features = basis.grid.interpolation(fine.nodes) @ basis.features(scales)
     own_weights = weights.reshape(len(weights), len(free), len(spec.design.tfs), -1).copy()
