@@ -19,7 +19,7 @@ from tfgp.quadrature.nodes import NodePosterior
 from tfgp.quadrature.spreads import Heights, Spreads
 
 _STEPS = 8  # of Newton's method
-_SETTLING, _AVERAGED = 12, 8  # rounds of draws: first while the spreads change, and then with equal weight
+_SETTLING, _AVERAGED = 90, 60  # draws: first while the spreads change, and then with equal weight
 _SHAPES = 256  # in a round
 _LONGEST_MOVE = 2.5  # in posterior SDs
 _PIN = 200  # the precision with which the curves keep their size while Newton climbs
@@ -171,20 +171,21 @@ class Approximation:
 
     def _average(self, last: Expansion) -> None:
         batch, centre, gradient = int(np.clip(_POINTS // len(self.genes), 2, 8)), last.centre, last.gradient
-        for turn in range(_SETTLING + _AVERAGED):
+        settling = _SETTLING // batch
+        for turn in range(settling + _AVERAGED // batch):
             new, (pull, precision) = self._sampled(batch), self.gaussian
             # Both estimates are noisy, and draws that once land far away never come back. So a round may move
             # the posterior only so far, and at most halve its precision in any direction.
             whole, miss = precision + np.diag(self._unit**-2), new.gradient - pull + precision @ new.centre
             distance = np.sqrt(miss @ np.linalg.solve(whole, miss))
-            rate = min(1 / max(2, turn - _SETTLING + 2), _LONGEST_MOVE / distance)
+            rate = min(1 / max(2, turn - settling + 2), _LONGEST_MOVE / distance)
             centre, gradient = (
                 centre + rate * (new.centre - centre),
                 gradient + rate * (new.gradient - gradient),
             )
             shares, axes = eigh(rate * (new.complete - new.missing - precision), whole)
             precision = precision + whole @ axes * shares.clip(-0.5) @ axes.T @ whole
-            if turn < _SETTLING and turn % 3 == 2:
+            if turn < settling and turn % 3 == 2:
                 self._hold()
             self._use(centre, gradient, precision, lambda x: x.clip(0))
             self._narrow(_SHAPES)

@@ -48,7 +48,7 @@ class CurvePrior:
         delayed = self.first.delayed * spec.feature_scales.max(axis=0)
         delayed /= self.first.values.get("shared_sensitivity", np.ones((1, 1)))[:, None]
         variances, axes = np.linalg.eigh(np.mean(delayed @ delayed.mT, axis=0))
-        kept = variances > 1e-5 * variances[-1]
+        kept = variances > 1e-8 * variances[-1]  # precise data feel even a faint direction that is left out
         self.basis = axes[:, kept] * np.sqrt(variances[kept])
         self.coordinates = np.linalg.pinv(self.basis)
 
