@@ -17,7 +17,7 @@ test: $(READY)
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" -rs
 
 test-slow: $(READY)
-	$(BIN)/pytest -m slow -rs
+	$(BIN)/pytest -n 2 --dist loadfile -m slow -rs
 
 lint: $(READY)
 	$(BIN)/ruff check .
