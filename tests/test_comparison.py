@@ -3,6 +3,7 @@
 import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import paper_models as paper
 import pymc as pm
 import pytensor.tensor as pt
@@ -38,11 +39,14 @@ def rows(comparison, name):
     return comparison.table[comparison.table["name"] == name]
 
 
-def test_two_seeds_agree_within_their_errors(model, nuts):
-    comparison = tfgp.compare(model.fit(seed=2, draws=500, cores=1), nuts)
-    assert comparison.verdict == "good"
+def test_two_seeds_agree_within_their_errors(model):
+    # The rows of one comparison rise and fall together, so it takes several pairs to judge their errors.
+    fits = [model.fit(seed=seed, draws=500, cores=1) for seed in range(1, 9)]
+    comparisons = list(map(tfgp.compare, fits[::2], fits[1::2]))
+    assert {comparison.verdict for comparison in comparisons} == {"good"}
+    table = pd.concat(comparison.table for comparison in comparisons)
     for measure, ideal in [("shift", 0), ("sd_ratio", 1), ("mass", 0.95)]:
-        z = (comparison.table[measure] - ideal) / comparison.table[f"{measure}_mcse"]
+        z = (table[measure] - ideal) / table[f"{measure}_mcse"]
         assert 0.4 < np.sqrt(np.mean(z**2)) < 1.8
 
 
