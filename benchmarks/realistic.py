@@ -70,6 +70,8 @@ def recovery(
     band, fine = fit.activity().iloc[1:], np.linspace(0, times[-1], 2401)
     unit = np.sqrt(np.mean(truth.activity(times) ** 2)) if motif == "linear" else 1.0
     curve, events = truth.activity(band["time"]) / unit, true_timing(truth.activity(fine), fine)
+    if motif == "cascade":  # the model's protein is made from all of the mRNA, the simulator's from its rise
+        curve = curve + truth.params["mrna_level"] / truth.params["protein_decay"]
     timing, has_peak = fit.timing().iloc[0], events["peak"] < times[-1]
     return {
         "band": np.mean((band["lower"] <= curve) & (curve <= band["upper"])),

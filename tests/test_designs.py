@@ -225,3 +225,13 @@ def test_a_start_that_no_arm_lacks_is_refused():
 def test_without_replicates_a_response_is_not_passed_off_as_sample_errors(lexa):
     fit = tfgp.Repression(lexa).fit(**SHORT, target_accept=0.8)
     assert fit.activity([10])["upper"].item() < 1 and "no_activity" not in set(fit.check()["code"])
+
+
+def test_a_background_in_the_tfs_mrna_does_not_hide_its_effect():
+    """The targets rise many times over, while the TF's measured mRNA changes by far less."""
+    params = {"protein_decay": 0.5, "mrna_level": 5, "basal": 0.1, "decay": np.geomspace(0.5, 3, 5)}
+    options = {"motif": "cascade", "genes": 5, "replicates": 2, "noise": 0.03, "params": params, "seed": 1}
+    truth = tfgp.simulate(pulse(12), np.arange(13), **options)
+    fit = tfgp.Cascade(truth.data, tf="TF", fixed={"decay": truth.params["decay"]}).fit("ml", seed=1)
+    assert fit.params["protein_decay"] == pytest.approx(0.5, rel=0.3)
+    np.testing.assert_allclose(fit.params["sensitivity"], truth.params["sensitivity"], rtol=0.2)

@@ -195,14 +195,18 @@ class Defaults:
             yield self._per_target("transient", "value", transients, positive=False)
 
     def levels(self, layer: Layer) -> list[Prior]:
-        """The level without the TF. It is positive unless the values themselves go well below zero."""
+        """The level without the TF. It is positive, but in a cascade or where the values go well below zero."""
         lowest, timeline = np.nanmin(layer.normalised, axis=1), self.design.timeline
         usual = layer.first_level if timeline.start_is_sampled or not self.spline else lowest
         priors = []
         for first, low, mean, sd in zip(
             layer.mean if timeline.period else usual, lowest, layer.mean, layer.scale, strict=True
         ):
-            if mean < sd / 2 and low < 0:
+            if self.spline and self.motif.rates:
+                # Part of the TF's mRNA may be background. The level must be free to cancel what that would add.
+                resting = self.mrna.first_level[-1] / self.mrna.scale[-1]
+                priors.append(Prior.normal(first, 3 * sd * math.hypot(1, resting)))
+            elif mean < sd / 2 and low < 0:
                 priors.append(Prior.normal(first, 3 * sd))
             elif self.motif.response is None:
                 priors.append(Prior.log_normal(max(first, mean / 10), 1.0))
