@@ -54,8 +54,8 @@ class Genome:
 
 def is_expressed(kind: str, level: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Whether genes with this mean `level`, over so many `values`, can say anything."""
-    high = {"counts": level >= _LEAST_MEAN_COUNT, "normalised": level > 0, "gaussian": True}[kind]
-    return high & (values >= _LEAST_VALUES)
+    high = level >= _LEAST_MEAN_COUNT if kind == "counts" else level > 0
+    return (high | (kind == "gaussian")) & (values >= _LEAST_VALUES)
 
 
 def prepare_genome(data: TimeCourse, offsets: np.ndarray) -> Genome:
