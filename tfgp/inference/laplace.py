@@ -37,6 +37,6 @@ def fit(
             weights[i] = latent.draw(weights[i])
             log_proposal[i] -= np.linalg.slogdet(latent.root)[1].sum()
         facts["newton_converged"] = failures <= draws / 100
-        positions = np.hstack([theta, weights.reshape(draws, -1)])
+        positions = target.joined(theta, weights)
     heights = np.array([target.density(x)[0] for x in positions])
     return Draws(theta, weights, stats={"lp": heights, "log_importance": heights - log_proposal}, facts=facts)
